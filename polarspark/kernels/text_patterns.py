@@ -1,0 +1,71 @@
+"""What counts as a hashtag, a link and a word.
+
+`HASHTAG` and `LINK_TAIL` use only syntax that Java and the `regex` package share, so Spark and plain
+Python read a post in the same way.
+"""
+
+import html
+import unicodedata
+
+import regex
+
+# Joiners and in-word punctuation of Persian, Hebrew, Tibetan, Japanese and Catalan.
+_JOINERS = r"_\u200c\u200d\ua67e\u05be\u05f3\u05f4\uff5e\u301c\u309b\u309c\u30a0\u30fb\u3003"
+_JOINERS += r"\u0f0b\u0f0c\u00b7"
+_NON_LETTERS = rf"\p{{Nd}}{_JOINERS}"
+_TAG_CHARACTERS = rf"\p{{L}}\p{{M}}{_NON_LETTERS}"
+
+HASHTAG = (
+    r"[#\uff03]"
+    # Not inside a word or an entity. A variation selector is a mark, but it ends an emoji.
+    rf"(?:(?<![&{_TAG_CHARACTERS}].)|(?<=[\ufe0e\ufe0f].))"
+    r"(?![\ufe0f\u20e3])"  # the keycap emoji
+    rf"([{_NON_LETTERS}]*+[\p{{L}}\p{{M}}][{_TAG_CHARACTERS}]*+)"
+    r"(?![#\uff03]|://)"
+)
+# A link from its `://`, or else from the first dot of a bare address, to the next space.
+LINK_TAIL = r"(?:://|(?<=[A-Za-z0-9])\.[a-z]{2,24}+/)[!-~]*+"
+
+MAX_TAG_LENGTH = 280
+
+_hashtag = regex.compile(HASHTAG)
+_link_tail = regex.compile(LINK_TAIL)
+_link = regex.compile(rf"(?<![\w.-])(?:[\w.-]*?{LINK_TAIL}|www\.[!-~]++)")
+_mention = regex.compile(r"[@\uff20][\w.@-]*+")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc"
+_word = regex.compile(
+    rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+    rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*)"
+)
+_apostrophe = regex.compile(r"['\u2019](?:s\b)?")
+
+
+def fold_tag(tag: str) -> str:
+    """One spelling for `Café`, `CAFÉ` and `cafe` with a combining accent."""
+    return unicodedata.normalize("NFC", tag.lower())
+
+
+def find_tags(text: str) -> list[str]:
+    """The hashtags of a text, folded, in order, repeats included."""
+    if "#" not in text and "\uff03" not in text:
+        return []
+    found = _hashtag.findall(_link_tail.sub("://", text))
+    return [fold_tag(tag) for tag in found if len(tag) <= MAX_TAG_LENGTH]
+
+
+def find_words(text: str) -> list[str]:
+    """The lower-case words of a text, without its links, mentions and hashtags.
+
+    Scripts written without spaces give overlapping pairs of characters.
+    """
+    if text.isascii() and (bare := text.rstrip(".,!?:")).isalnum():
+        return [bare.lower()]
+    text = _mention.sub(" ", _hashtag.sub(" ", _link.sub(" ", html.unescape(text))))
+    text = _apostrophe.sub("", unicodedata.normalize("NFKC", text).lower())
+    words = []
+    for unspaced, word in _word.findall(text):
+        if word:
+            words.append(word)
+        else:
+            words.extend(unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1)))
+    return words
