@@ -1,0 +1,3 @@
+from polarspark.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,122 @@
+"""Arguments in, exit status out."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from cyclopts import App, CycloptsError, Parameter
+from pydantic import ValidationError, create_model
+
+import polarspark
+from polarspark.errors import InputError
+from polarspark.options.base import Options
+from polarspark.options.config import read_config
+from polarspark.options.jobs import JOBS, options_of
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """The `polarspark` command."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up, too
+    try:
+        dispatch(sys.argv[1:] if arguments is None else arguments)
+    except InputError as error:
+        print(f"polarspark: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except BaseException as error:
+        if not _was_interrupted(error):
+            raise
+        print("polarspark: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+def launch(job: str) -> None:
+    """Run one job with the script's arguments: all that a launcher for spark-submit does."""
+    if status := main([job, *sys.argv[1:]]):
+        raise SystemExit(status)
+
+
+def wheel_task() -> None:
+    """The entry point for a Databricks job, which fails on an exception and not on a status."""
+    dispatch(sys.argv[1:])
+
+
+def dispatch(arguments: Sequence[str]) -> None:
+    job, *flags = arguments or ["--help"]
+    if job == "--version":
+        print(polarspark.__version__)
+    elif job in ("--help", "-h"):
+        print(_overview())
+    elif options := parse(job, flags):
+        from polarspark.tasks.runner import execute
+
+        execute(job, options)
+
+
+def parse(job: str, flags: Sequence[str]) -> Options | None:
+    """A job's options from its flags and its config file, or None once --help is answered."""
+    declared = options_of(job)
+    app = App(
+        name=f"polarspark {job}",
+        help=JOBS[job][1],
+        help_format="plaintext",
+        version_flags=(),
+        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    )
+    path = _config_path(flags)
+    from_file = read_config(path, declared) if path else {}
+    # What the file sets becomes the default, so a flag beats it.
+    fields: dict[str, Any] = {
+        name: (declared.model_fields[name].rebuild_annotation(), value)
+        for name, value in from_file.items()
+    }
+    with_file = create_model(declared.__name__, __base__=declared, **fields)
+
+    def given(
+        *,
+        options: Annotated[Any, Parameter(name="*")] = None,
+        config: Annotated[
+            str | None, Parameter(help="A TOML file of options. Flags beat it.")
+        ] = None,
+    ) -> dict[str, Any]:
+        return (
+            {name: getattr(options, name) for name in options.model_fields_set} if options else {}
+        )
+
+    given.__annotations__["options"] = Annotated[with_file, Parameter(name="*")]
+    app.default(given)
+    try:
+        command, bound, _ = app.parse_args(flags, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        cause = error.__cause__
+        text = declared.describe(cause) if isinstance(cause, ValidationError) else str(error)
+        raise InputError(f"{text} See: polarspark {job} --help") from None
+    result = command(*bound.args, **bound.kwargs)
+    return declared.checked(from_file | result) if command is given else None
+
+
+def _config_path(flags: Sequence[str]) -> str | None:
+    for flag, following in zip(flags, [*flags[1:], None], strict=False):
+        name, equals, value = flag.partition("=")
+        if name == "--config":
+            return value if equals else following
+    return None
+
+
+def _overview() -> str:
+    jobs = "\n".join(f"  {name:<19}{summary}" for name, (_, summary) in JOBS.items())
+    return (
+        "Usage: polarspark JOB --input PATH --output DIR [options]\n\n"
+        f"Find what divides people, and recommend across the divide.\n\nJobs:\n{jobs}\n\n"
+        "polarspark JOB --help lists a job's options."
+    )
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """Ctrl-C also reaches the JVM, so it may surface as a failure to talk to that."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None

@@ -1,0 +1,1 @@
+"""Strategies against the filter bubble: PrCP, PaRIS and the bridge dial."""

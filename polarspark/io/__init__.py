@@ -1,0 +1,1 @@
+"""Readers, output folders and model files."""

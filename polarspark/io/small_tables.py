@@ -1,0 +1,81 @@
+"""The tables that go with ratings: items, discovery factors and groups."""
+
+from dataclasses import replace
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from polarspark import runtime
+from polarspark.errors import InputError
+from polarspark.io.columns import ITEM, USER, Field, TableSpec
+from polarspark.io.intake import Loaded
+from polarspark.io.opening import Input
+from polarspark.io.tables import read_table
+from polarspark.options.base import ReadOptions
+
+
+def _optional_text(name: str, *aliases: str) -> Field:
+    return Field(name, name, "text", aliases, required=False, may_be_empty=True)
+
+
+ITEMS = TableSpec(
+    "items",
+    (
+        replace(ITEM, aliases=(*ITEM.aliases, "id")),
+        _optional_text("title", "name", "booktitle", "movietitle", "commentbody"),
+        _optional_text("genres", "genre", "categories", "category", "tags"),
+        _optional_text("text", "description", "overview", "plot", "summary"),
+    ),
+    positions=("item_id", "title", "genres"),
+)
+DISCOVERY = TableSpec(
+    "discovery factors",
+    (USER, Field("discovery", "discovery", "number", ("discoveryfactor", "lambda", "dial"))),
+    positions=("user_id", "discovery"),
+)
+GROUPS = TableSpec(
+    "groups",
+    (Field("group_id", "group", "id", ("group", "groupname")), replace(USER, may_be_empty=True)),
+    positions=("group_id", "user_id"),
+)
+
+
+def load_items(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
+    """Columns: item_id, title, genres, text; the last three are null where the input lacks them."""
+    loaded = read_table(spark, data, ITEMS, options or ReadOptions())
+    described = [
+        (F.max(name) if name in loaded.frame.columns else F.max(F.lit(None).cast("string"))).alias(
+            name
+        )
+        for name in ("title", "genres", "text")
+    ]
+    return replace(loaded, frame=loaded.frame.groupBy("item_id").agg(*described))
+
+
+def load_discovery(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
+    """Columns: user_id as text, discovery. Each user has one factor, from 0 to 1."""
+    with runtime.workspace():
+        loaded = read_table(spark, data, DISCOVERY, options or ReadOptions())
+        users = loaded.frame.groupBy(F.col("user_id").cast("string").alias("user_id"))
+        ranges = users.agg(F.min("discovery").alias("low"), F.max("discovery").alias("high"))
+        for user, low, high in ranges.where("low < 0 or high > 1 or low < high").head(1):
+            given = f"{low:g}" if low == high else f"both {low:g} and {high:g}"
+            raise InputError(
+                f"{loaded.intake.name} gives user {user} the discovery factor {given}. "
+                "Give each user one factor from 0 to 1: 0.3 means 30%."
+            )
+    return replace(loaded, frame=ranges.select("user_id", F.col("low").alias("discovery")))
+
+
+def load_groups(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
+    """Columns: group_id, user_id. A row without a user names a group that may have no members."""
+    loaded = read_table(spark, data, GROUPS, options or ReadOptions())
+    return replace(loaded, frame=loaded.frame.select("group_id", "user_id").distinct())
+
+
+def titles_of(items: DataFrame | None) -> dict[str, str]:
+    """Titles by the text of the item's id."""
+    if items is None:
+        return {}
+    titled = items.where("title != ''").select(F.col("item_id").cast("string"), "title")
+    return dict(zip(*runtime.collect(titled).to_pydict().values(), strict=True))

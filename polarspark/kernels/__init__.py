@@ -1,0 +1,1 @@
+"""Pure NumPy and SciPy on arrays. Nothing here imports pyspark."""

@@ -1,0 +1,1 @@
+"""Typed options: the one source of flags, help, TOML keys and defaults."""

@@ -1,0 +1,172 @@
+"""Options that every job shares, and how any options are checked."""
+
+import codecs
+import difflib
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from cyclopts import Parameter
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from polarspark.errors import InputError
+
+T = TypeVar("T")
+
+
+def _as_many(value: Any) -> Any:
+    values = value if isinstance(value, list | tuple) else [value]
+    return tuple(
+        part
+        for each in values
+        for part in (map(str.strip, each.split(",")) if isinstance(each, str) else [each])
+    )
+
+
+def _as_path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _as_pairs(value: Any) -> Any:
+    return ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, Mapping) else value
+
+
+def _as_range(value: Any) -> Any:
+    return ":".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_many), Parameter(consume_multiple=True)]
+"""One value or more: `--flag a b`, `--flag a,b`, the flag repeated, or a list."""
+PathText = Annotated[str, BeforeValidator(_as_path), Field(min_length=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+class Options(BaseModel):
+    """Frozen and typed; unknown keys are refused. A field's docstring is its help."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        protected_namespaces=(),
+        defer_build=True,
+    )
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> Self:
+        """These options from keywords, or an InputError that says what is wrong with them."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise InputError(cls.describe(error)) from None
+
+    @classmethod
+    def describe(cls, error: ValidationError) -> str:
+        problems = []
+        for problem in error.errors():
+            name = str(problem["loc"][0]) if problem["loc"] else ""
+            message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            if problem["type"] == "extra_forbidden":
+                problems.append(cls.describe_unknown(name))
+            elif problem["type"] == "missing":
+                problems.append(f"{flag(name)} is required.")
+            elif name:
+                problems.append(f"{flag(name)} cannot be {problem['input']!r}: {message}.")
+            else:
+                problems.append(f"{message}.")
+        return " ".join(problems)
+
+    @classmethod
+    def describe_unknown(cls, name: str) -> str:
+        close = difflib.get_close_matches(name, cls.model_fields, n=1)
+        cure = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(cls.model_fields)}."
+        return f"There is no option {name}. {cure}"
+
+    def pick(self, part: type["Options"]) -> dict[str, Any]:
+        """The values that `part` declares too, as keywords for a library call."""
+        own = type(self).model_fields
+        return {name: getattr(self, name) for name in part.model_fields if name in own}
+
+
+class Seeded(Options):
+    seed: Annotated[int, Field(ge=0, le=2**31 - 1)] = 0
+    """The same seed gives the same result."""
+
+
+class ReadOptions(Options):
+    format: Literal[
+        "auto", "csv", "json", "parquet", "orc", "delta", "table", "netflix", "wide", "histograms"
+    ] = "auto"
+    """What the input is. Only table, wide and histograms cannot be told from the file itself."""
+    encoding: str | None = None
+    """Encoding of text input. UTF-8, UTF-16 and cp1252 are recognized without it."""
+    columns: Annotated[str | None, BeforeValidator(_as_pairs)] = None
+    """Columns by name or by position from 1, as in user=uid,item=2. time=none ignores one."""
+    time_format: str | None = None
+    """How dates are written, as in %d/%m/%Y, where the file leaves that open."""
+    max_unreadable: Share = 0.01
+    """Stop when a greater share of the rows cannot be parsed."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError("no such encoding; try utf-8, utf-16 or cp1252") from None
+        return name and codecs.lookup(name).name
+
+
+class RatingsOptions(ReadOptions):
+    scale: Annotated[str | None, BeforeValidator(_as_range)] = None
+    """The rating scale as MIN:MAX. Inferred and printed when absent."""
+    missing: Several[float] = ()
+    """Values that mean "not rated", such as 0 or 99."""
+
+
+class Job(Seeded):
+    """A job that writes a result folder."""
+
+    output: PathText
+    """The folder to write."""
+    overwrite: bool = False
+    """Replace an earlier result, once the new one is complete."""
+    output_format: Literal["parquet", "csv"] = "parquet"
+    """Format of the tables."""
+    output_tables: str | None = None
+    """Also save each table in the catalog under this prefix, as in main.reco.daily_."""
+    scratch_dir: PathText | None = None
+    """A folder for checkpoints that all executors reach. Default: beside the output."""
+
+    def paths_read(self) -> list[str]:
+        """Every path that the job reads, none of which may lie inside its output."""
+        names = type(self).model_fields.keys() & _INPUT_OPTIONS
+        return [str(path) for name in sorted(names) if (path := getattr(self, name))]
+
+
+_INPUT_OPTIONS = {
+    *("input", "items", "discovery_table", "groups", "labels", "classifier", "load", "train"),
+    *("queries", "affect_lexicon", "user_labels", "item_labels", "replay"),
+}
+
+
+class _Input(Options):
+    input: PathText
+    """A file, folder or glob, compressed or not; or table:NAME for a catalog table."""
+
+
+class ReadingJob(ReadOptions, Job, _Input):
+    """A job that reads an input."""
+
+
+class RatingsJob(RatingsOptions, ReadingJob):
+    """A job that reads ratings."""
+
+    items: PathText | None = None
+    """A table of item_id with title, genres or text, such as MovieLens' movies.csv."""

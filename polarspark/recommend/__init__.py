@@ -1,0 +1,1 @@
+"""Models, top-k, explanations, diversity and groups."""

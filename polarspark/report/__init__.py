@@ -1,0 +1,1 @@
+"""Figures, and the offline page that holds them."""

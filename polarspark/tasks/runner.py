@@ -1,0 +1,80 @@
+"""Run a job by name, from a session to a finished folder."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
+from typing import Any
+
+from pyspark.sql import SparkSession
+from rich.console import Console
+
+from polarspark import runtime
+from polarspark.errors import InputError
+from polarspark.io.locations import locate
+from polarspark.io.output import staged
+from polarspark.options.base import Job, Options
+from polarspark.options.config import read_config
+from polarspark.options.jobs import options_of
+from polarspark.tasks.run import SCRATCH, Run
+from polarspark.tasks.session import job_session
+
+_DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
+
+
+def run_job(job: str, spark: SparkSession | None = None, **options: Any) -> dict[str, Any]:
+    """Run a job as the command would, with its flags as keywords; returns what run.json holds.
+
+    It uses `spark` or the active session, and leaves that as it was. Bad input raises InputError.
+    """
+    declared = options_of(job)
+    from_file = read_config(options.pop("config"), declared) if "config" in options else {}
+    return execute(job, declared.checked(from_file | options), spark)
+
+
+def execute(job: str, options: Options, spark: SparkSession | None = None) -> dict[str, Any]:
+    module = f"polarspark.tasks.{job.replace('-', '_')}"
+    if not isinstance(options, Job):  # these write no folder, and look after themselves
+        return import_module(module).run(options) or {}
+    # The job's libraries load while the JVM starts.
+    loading = threading.Thread(target=import_module, args=(module,), daemon=True)
+    loading.start()
+    with nullcontext(spark) if spark else job_session(job) as session, _plain_failures():
+        loading.join()
+        target = locate(session, options.output)
+        with staged(session, target, options.paths_read(), overwrite=options.overwrite) as folder:
+            run = Run(
+                job, options, session, folder, Console(stderr=True, markup=False, highlight=False)
+            )
+            with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri):
+                import_module(module).run(run, options)
+                record = run.finish()
+    lines = [*record["findings"], f"Report: {target / 'report.html'}"]
+    print("\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines))
+    return record
+
+
+@contextmanager
+def _plain_failures() -> Iterator[None]:
+    """The findings say what the library would log; a full disk or heap is said in one line."""
+    log = logging.getLogger("polarspark.io")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        text = str(error)
+        if _DISK_FULL.search(text):
+            raise InputError(
+                "The disk is full, and no result was written. Free some space beside the output "
+                "and in Spark's local directory (SPARK_LOCAL_DIRS)."
+            ) from None
+        if exists := re.search(r"TABLE_OR_VIEW_ALREADY_EXISTS\].*?(`\S+`)", text):
+            raise InputError(f"The table {exists[1]} already exists. Add --overwrite.") from None
+        raise
+    finally:
+        log.setLevel(level)
