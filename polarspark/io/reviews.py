@@ -1,0 +1,102 @@
+"""Readers for reviews, and for a lexicon of valence and arousal."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+
+from polarspark import runtime
+from polarspark.io import intake
+from polarspark.io.columns import ITEM, RATING, USER, Field, TableSpec
+from polarspark.io.intake import Loaded
+from polarspark.io.opening import Input
+from polarspark.io.scaled import with_scale
+from polarspark.io.tables import read_table
+from polarspark.options.base import RatingsOptions, ReadOptions
+from polarspark.scale import infer_scale, parse_bounds
+
+_REVIEW_FIELDS = (
+    Field("review_id", "review", "id", required=False, may_be_empty=True),
+    replace(USER, required=False, may_be_empty=True),
+    replace(RATING, required=False, may_be_empty=True),
+    Field("genres", "genres", "text", ("genre", "categories", "category"), False, True),
+    Field("text", "text", "text", ("reviewtext", "review", "reviewbody", "body", "content")),
+)
+REVIEWS = TableSpec("reviews", (ITEM, *_REVIEW_FIELDS))
+TRAINING_REVIEWS = TableSpec(
+    "reviews", (replace(ITEM, required=False, may_be_empty=True), *_REVIEW_FIELDS)
+)
+AFFECT = TableSpec(
+    "affect norms",
+    (
+        Field("word", "word", "text", ("term", "description")),
+        Field("valence", "valence", "number", ("vmeansum", "valencemean", "v")),
+        Field("arousal", "arousal", "number", ("ameansum", "arousalmean", "a")),
+    ),
+    positions=("word", "valence", "arousal"),
+)
+
+
+def read_reviews(spark: SparkSession, path: Input, **options: Any) -> DataFrame:
+    """Read reviews from a path, a catalog table or a DataFrame; see `RatingsOptions`.
+
+    Columns: item_id, text and, where the input has them, review_id, user_id, rating and genres
+    (separated by `|`). Rows that cannot be used are logged and left out.
+    """
+    return load_reviews(spark, path, RatingsOptions.checked(options)).frame
+
+
+def load_reviews(
+    spark: SparkSession, data: Input, options: RatingsOptions, spec: TableSpec = REVIEWS
+) -> Loaded:
+    """The usable reviews, and the account of every row. A review may lack its rating."""
+    bounds = parse_bounds(options.scale) if options.scale else None
+    refine = partial(_sift, bounds=bounds, missing=options.missing)
+    with runtime.workspace():
+        loaded = read_table(spark, data, spec, options, refine)
+        if "rating" not in loaded.frame.columns:
+            return loaded
+        # Rounding bounds the number of rows for a continuous scale.
+        rated = loaded.frame.select(F.round("rating", 4).alias("rating")).dropna()
+        tally = runtime.collect(rated.groupBy("rating").count())
+    if not len(tally):
+        return replace(loaded, frame=loaded.frame.drop("rating"))
+    scale = infer_scale(tally["rating"].to_numpy(), tally["count"].to_numpy(), bounds)
+    notes = {**loaded.intake.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
+    frame = loaded.frame.withColumn("rating", with_scale(F.col("rating"), "rating", scale))
+    return Loaded(frame, replace(loaded.intake, notes=notes))
+
+
+def load_affect_lexicon(
+    spark: SparkSession, data: Input, options: ReadOptions | None = None
+) -> Loaded:
+    """Columns: word, valence, arousal."""
+    return read_table(spark, data, AFFECT, options or ReadOptions())
+
+
+def _sift(
+    rows: DataFrame, bounds: tuple[float, float] | None, missing: tuple[float, ...]
+) -> DataFrame:
+    fields = [name for name in rows.columns if name not in ("reason", "row")]
+    faults = [F.when(~F.col("text").rlike(r"\S"), intake.empty("text"))]
+    if "rating" in fields and missing:
+        rows = rows.withColumn("rating", F.when(~F.col("rating").isin(*missing), F.col("rating")))
+    if "rating" in fields and bounds:
+        faults.append(F.when(~F.col("rating").between(*bounds), intake.OUTSIDE_SCALE))
+    rows = rows.withColumn("reason", F.coalesce("reason", *faults))
+
+    # One file is often one partition. This spreads the scoring, and brings repeats together.
+    n_parts = 2 * runtime.parallelism(rows.sparkSession)
+    if "review_id" in fields:
+        same = [F.coalesce(F.col("review_id").cast("string"), "text"), *{"item_id"} & {*fields}]
+        copies = Window.partitionBy(*same).orderBy("reason", *fields)
+        repeated = F.col("review_id").isNotNull() & (F.row_number().over(copies) > 1)
+        reason = F.coalesce("reason", F.when(repeated, intake.REPEATED))
+        rows = rows.repartition(n_parts, *same).withColumn("reason", reason)
+    else:
+        rows = rows.repartition(n_parts, "text")
+    described = F.substring(F.concat_ws(",", *fields), 1, intake.MAX_ROW_CHARS)
+    row = F.coalesce("row", F.when(F.col("reason").isNotNull(), described))
+    return rows.withColumn("row", row)

@@ -1,0 +1,1 @@
+"""The sentiment of reviews, and how it goes with polarization."""

@@ -1,0 +1,104 @@
+"""Fit the sentiment models on the driver, on a sample of bounded size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from scipy import sparse
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from polarspark import runtime
+from polarspark.errors import InputError
+from polarspark.io.scaled import scale_of
+from polarspark.kernels.review_models import Genres, LogisticSentiment, PooledSentiment
+from polarspark.kernels.review_text import count_terms, review_tokens
+from polarspark.memory import check_memory
+from polarspark.options.reviews import SentimentOptions
+
+Model = LogisticSentiment | PooledSentiment
+
+_MIN_ITEMS_PER_FOLD = 4
+_BYTES_PER_CHARACTER = 20  # of text, counts and the solver's copy of them, together
+_CHUNK_REVIEWS = 10_000
+
+
+@dataclass(frozen=True)
+class FoldModels:
+    """`models[fold]` scores a review, `fold` being an expression on its columns."""
+
+    models: list[Model]
+    fold: Column
+
+
+def is_positive(reviews: DataFrame) -> Column:
+    """Whether the rating is above the midpoint of its scale; null without a rating."""
+    scale = scale_of(reviews, "rating")
+    return F.col("rating") > scale.midpoint if scale else F.lit(None).cast("boolean")
+
+
+def genre_list(reviews: DataFrame) -> Column:
+    """The distinct genres of a review, in lower case; empty if it has none."""
+    text = F.coalesce("genres", F.lit("")) if "genres" in reviews.columns else F.lit("")
+    names = F.split(F.trim(F.lower(text)), r"\s*\|\s*")
+    return F.array_except(names, F.array(F.lit(""), F.lit("(no genres listed)")))
+
+
+def fit_models(reviews: DataFrame, options: SentimentOptions, *, out_of_fold: bool) -> FoldModels:
+    """One model on all rated reviews or, out of fold, one for each fold on the others."""
+    if scale_of(reviews, "rating") is None:
+        raise InputError(
+            "The reviews to train on have no ratings. Say which column holds them with "
+            "--columns rating=NAME, or give other reviews that have ratings with --train."
+        )
+    rated = reviews.where(F.col("rating").isNotNull())
+    item = F.col("item_id").cast("string") if out_of_fold else F.lit("")
+    n_rated, n_characters, n_items = rated.agg(
+        F.count("*"), F.sum(F.length("text")), F.countDistinct(item)
+    ).collect()[0]
+    if not n_rated:
+        raise InputError("No review to train on has a rating. Give some that have with --train.")
+    share = min(1, options.max_train_reviews / n_rated)
+    check_memory(
+        share * n_characters * _BYTES_PER_CHARACTER, "Training", "Lower --max-train-reviews."
+    )
+
+    n_folds = options.folds if out_of_fold else 1
+    # Whole items are held out where there are enough, or names and plots would give labels away.
+    unit = item if n_items >= _MIN_ITEMS_PER_FOLD * n_folds else F.col("text")
+    fold = F.pmod(F.xxhash64(F.lit(options.seed), unit), F.lit(n_folds))
+    draw = F.pmod(F.xxhash64("text", F.lit(options.seed)), F.lit(2**40)) / 2**40
+    sample = rated.where(draw < share).select(
+        draw.alias("draw"),
+        fold.alias("fold"),
+        is_positive(reviews).alias("positive"),
+        genre_list(reviews).alias("genres"),
+        "text",
+    )
+    table = runtime.collect(sample)
+    table = table.sort_by([(name, "ascending") for name in ("draw", "fold", "positive")])
+    return FoldModels(_fit_folds(table, n_folds, options), fold)
+
+
+def _fit_folds(table: pa.Table, n_folds: int, options: SentimentOptions) -> list[Model]:
+    positive, folds = (np.array(table[name].to_pylist()) for name in ("positive", "fold"))
+    kept = [np.flatnonzero((folds != fold) | (n_folds == 1)) for fold in range(n_folds)]
+    if any(len(set(positive[rows])) < 2 for rows in kept):
+        raise InputError(
+            f"Training needs reviews on both sides of the scale's midpoint"
+            f"{' in every fold' if n_folds > 1 else ''}, and {int(positive.sum()):,} of "
+            f"{len(positive):,} are above it. Check --scale, or give more reviews with --train."
+        )
+    chunks = table.to_batches(_CHUNK_REVIEWS)
+    counts = sparse.vstack([count_terms(review_tokens(chunk["text"])) for chunk in chunks], "csr")
+    if any(counts.getnnz(axis=1)[rows].sum() == 0 for rows in kept):
+        raise InputError("The reviews to train on have no words. Check --columns text=NAME.")
+    genres: Genres = table["genres"].to_pylist()
+    if options.method == "logistic":
+        return [LogisticSentiment.fit(counts[rows], positive[rows]) for rows in kept]
+    lexicon, least = SentimentIntensityAnalyzer().lexicon, options.min_genre_reviews
+    return [
+        PooledSentiment.fit(counts[rows], positive[rows], [genres[i] for i in rows], lexicon, least)
+        for rows in kept
+    ]
