@@ -15,7 +15,6 @@ from polarspark.errors import InputError
 MAX_LEVELS = 1001  # A finer scale is continuous; a table of counts may have no more columns.
 MAX_BINS = 11
 FINE_BINS = 10
-EDGE_DECIMALS = 6  # A position that rounds to a bin's edge is on it, in any unit and in float32.
 
 _RARE = 0.01
 _MISSING_CODES = (-9999, -999, -99, -9, 98, 99, 998, 999, 9999)
@@ -79,33 +78,32 @@ class Scale:
     def from_unit(self, unit: Any) -> Any:
         return unit * self.span + self.low
 
-    def position(self, rating: Any) -> Any:
-        """Map ratings to the axis on which bin `b` reaches from `b` to `b + 1`."""
-        if self.bin_per_level:
-            return self.to_unit(rating) * (self.n_bins - 1) + 0.5
-        return self.to_unit(rating) * FINE_BINS
+    @property
+    def tolerance(self) -> float:
+        """A rating this close to an edge or the midpoint is on it, in any unit and in float32."""
+        return self.span * 1e-7
 
-    def bin_shares(self, values: ArrayLike) -> np.ndarray:
-        """How much of each value goes to each bin: one more axis, of length `n_bins`.
+    @property
+    def cuts(self) -> list[tuple[float, float]]:
+        """Two thresholds for each edge between bins. Each takes half of a rating above it across.
 
-        A value on an edge goes to the bin nearer the midpoint. On the midpoint itself it counts
+        So a rating on an edge goes to the bin nearer the midpoint, and one on the midpoint counts
         half on each side.
         """
-        position = np.round(self.position(np.asarray(values, dtype=float)), EDGE_DECIMALS)
-        below, above, middle = np.ceil(position) - 1, np.floor(position), self.n_bins / 2
-        halves = (
-            np.where(position < middle, above, below),
-            np.where(position > middle, below, above),
-        )
-        half = np.eye(self.n_bins) / 2
-        first, second = (np.clip(bins, 0, self.n_bins - 1).astype(int) for bins in halves)
-        return half[first] + half[second]
+        centres, cuts = self.centres.tolist(), []
+        for index in range(1, self.n_bins):
+            edge = (centres[index - 1] + centres[index]) / 2
+            under, over = edge - self.tolerance, edge + self.tolerance
+            left, right = 2 * index < self.n_bins, 2 * index > self.n_bins
+            cuts.append((over if right else under, under if left else over))
+        return cuts
 
     def histogram(self, values: ArrayLike) -> np.ndarray:
         """Ratings per bin along the last axis. NaN stands for no rating."""
         ratings = np.asarray(values, dtype=float)
-        rated = ~np.isnan(ratings)
-        return (self.bin_shares(np.where(rated, ratings, self.low)) * rated[..., None]).sum(axis=-2)
+        cuts = np.array([(-np.inf, -np.inf), *self.cuts, (np.inf, np.inf)])
+        above = (ratings[..., None, None] > cuts).sum(axis=(-3, -1)) / 2
+        return above[..., :-1] - above[..., 1:]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

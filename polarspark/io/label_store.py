@@ -98,7 +98,10 @@ class LabelStore:
 
     def scale(self) -> Scale:
         with self._transaction() as db:
-            return Scale(*db.execute("SELECT * FROM scale").fetchone())
+            row = db.execute("SELECT * FROM scale").fetchone()
+        if row is None:
+            raise InputError(f"{self.path} holds no items yet. Name some ratings with --input.")
+        return Scale(*row)
 
     def next_card(self, rater: str, raters: int) -> Card | None:
         """The least certain item that still needs this rater's vote."""

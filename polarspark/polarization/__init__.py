@@ -1,0 +1,1 @@
+"""Which items divide people, and who the camps are."""

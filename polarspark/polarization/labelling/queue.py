@@ -1,0 +1,25 @@
+"""Which items are put before the raters."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from polarspark.errors import InputError
+from polarspark.io.binning import required_scale
+from polarspark.io.label_store import LabelStore
+from polarspark.polarization.classifier import THRESHOLD
+
+
+def queue_items(store: LabelStore, items: DataFrame, min_ratings: int, max_items: int) -> None:
+    """Queue the scored items that the classifier is least sure of, beside those with votes."""
+    voted = {vote.item_id for vote in store.votes()}
+    rows = (
+        items.where(F.col("n_ratings") >= min_ratings)
+        .select(F.col("item_id").cast("string").alias("item_id"), "histogram", "polarization")
+        .orderBy(F.abs(F.col("polarization") - THRESHOLD), "item_id")
+        .limit(max_items + len(voted))
+        .collect()
+    )
+    if not rows:
+        raise InputError(f"No item has {min_ratings} ratings to show. Lower --min-ratings.")
+    fresh = [(item, counts, score) for item, counts, score in rows if item not in voted]
+    store.offer(fresh[:max_items], required_scale(items, "mean"))

@@ -1,0 +1,83 @@
+"""The detect job: score each item and, where ratings have times, follow it over time."""
+
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from polarspark.errors import InputError
+from polarspark.io.binning import bin_ratings, required_scale
+from polarspark.io.histograms import load_histograms
+from polarspark.io.small_tables import titles_of
+from polarspark.options.base import RatingsJob, RatingsOptions
+from polarspark.options.detection import DetectJob, ScoreOptions, TimelineOptions
+from polarspark.polarization.classifier import load_classifier
+from polarspark.polarization.detect import score_histograms
+from polarspark.polarization.timeline import polarization_over_time
+from polarspark.report.polarization import COLUMNS, describe_items, most_polarized, score_counts
+from polarspark.report.polarization_detail import gaussians_section, shape_sections, timeline_report
+from polarspark.tasks.run import Run
+
+# A timeline sorts every rating, which costs more than all the rest of the job.
+MAX_RATINGS_FOR_TIMELINE = 2_000_000
+
+
+def run(run: Run, options: DetectJob) -> None:
+    model: dict[str, Any] = {"classifier": load_classifier(options.classifier, run.spark)}
+    histograms, ratings = read_input(run, options)
+    timed = _ratings_for_timeline(run, options, ratings)
+    with run.stage("detect"):
+        items = run.write(
+            "items", score_histograms(histograms, **options.pick(ScoreOptions) | model)
+        )
+    with run.stage("figures"):
+        has_own_titles = "title" in histograms.columns and not options.items
+        titles = titles_of(histograms) if has_own_titles else run.titles
+        _describe(run, items, titles)
+    if timed is not None:
+        with run.stage("timeline"):
+            timeline = polarization_over_time(timed, **options.pick(TimelineOptions) | model)
+            findings, sections = timeline_report(run.write("timeline", timeline), titles)
+        run.findings += findings
+        run.sections += sections
+
+
+def read_input(run: Run, options: RatingsJob) -> tuple[DataFrame, DataFrame | None]:
+    """The histograms of --input, and its ratings unless it holds only counts."""
+    if options.format != "histograms":
+        ratings = run.ratings("rating")
+        return bin_ratings(ratings), ratings
+    with run.stage("read"):
+        how = RatingsOptions(**options.pick(RatingsOptions))
+        histograms = run.take(load_histograms(run.spark, options.input, how))
+    run.findings.append(f"Scale: {required_scale(histograms, 'mean')}.")
+    return histograms, None
+
+
+def _ratings_for_timeline(
+    run: Run, options: DetectJob, ratings: DataFrame | None
+) -> DataFrame | None:
+    if options.timeline is False:
+        return None
+    is_asked_for = options.timeline or options.period != "auto"
+    if ratings is None or "timestamp" not in ratings.columns:
+        if is_asked_for:
+            raise InputError(
+                f"A timeline needs ratings with times, and {options.input} has none. Say which "
+                "column holds them with --columns time=NAME, or drop --timeline and --period."
+            )
+        return None
+    if is_asked_for or run.intakes["input"].used <= MAX_RATINGS_FOR_TIMELINE:
+        return ratings
+    run.findings.append("The ratings have times: add --timeline to follow items over time.")
+    return None
+
+
+def _describe(run: Run, items: DataFrame, titles: dict[str, str]) -> None:
+    top, counts = most_polarized(items), score_counts(items)
+    findings, sections = describe_items(top, counts, required_scale(items, "mean"), titles)
+    run.facts |= {"n_items": counts.sum(), "n_polarized": counts[1].sum()}
+    run.findings += findings
+    run.sections += sections
+    if "shape" in items.columns:
+        run.sections += shape_sections(items, titles)
+    run.sections.append(gaussians_section(top[: 2 * COLUMNS], titles))

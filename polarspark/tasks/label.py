@@ -1,0 +1,51 @@
+"""The label job: queue the least certain items, then serve the page until Ctrl-C."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from polarspark import runtime
+from polarspark.errors import InputError
+from polarspark.io.histograms import read_histograms
+from polarspark.io.label_store import LabelStore
+from polarspark.io.locations import local_path
+from polarspark.io.ratings import read_ratings
+from polarspark.options.base import RatingsOptions
+from polarspark.options.detection import DetectOptions, LabelJob
+from polarspark.polarization.detect import detect_polarization, score_histograms
+from polarspark.polarization.labelling.agreement import Tally
+from polarspark.polarization.labelling.queue import queue_items
+from polarspark.tasks.session import job_session
+
+
+def run(options: LabelJob) -> None:
+    if not find_spec("flask"):
+        raise InputError("The labelling page needs Flask: pip install 'polarspark[label]'.")
+    from polarspark.polarization.labelling.server import labelling_server
+
+    store = LabelStore(_store_path(options), create=bool(options.input))
+    if options.input:
+        with job_session("label") as spark, runtime.workspace():
+            _fill(store, spark, options.input, options)
+    server = labelling_server(store, options.raters, options.host, options.port)
+    host = f"[{options.host}]" if ":" in options.host else options.host
+    print(f"Label at http://{host}:{server.port}/ and stop with Ctrl-C.", flush=True)
+    server.serve_forever()
+    print(Tally.of((vote.item_id, vote.label) for vote in store.votes()))
+
+
+def _store_path(options: LabelJob) -> Path:
+    name = options.labels or f"{options.output}/labels.db"
+    if local := local_path(None, name):
+        return local.path
+    raise InputError(f"The votes must be kept on this machine, not in {name}. Change --labels.")
+
+
+def _fill(store: LabelStore, spark: SparkSession, path: str, options: LabelJob) -> None:
+    reading, scoring = options.pick(RatingsOptions), options.pick(DetectOptions)
+    if options.format == "histograms":
+        items = score_histograms(read_histograms(spark, path, **reading), **scoring)
+    else:
+        items = detect_polarization(read_ratings(spark, path, **reading), **scoring)
+    queue_items(store, items, options.min_ratings, options.max_items)

@@ -1,0 +1,29 @@
+"""The train-classifier job: labels in, a model and its cross-validation out."""
+
+from polarspark.io.labels import load_labels
+from polarspark.options.detection import TrainClassifierJob
+from polarspark.polarization.training import train_on_votes
+from polarspark.report.classifier import training_sections
+from polarspark.tasks.detect import read_input
+from polarspark.tasks.run import Run
+
+
+def run(run: Run, options: TrainClassifierJob) -> None:
+    histograms, _ = read_input(run, options)
+    with run.stage("read labels"):
+        votes = run.take(load_labels(run.spark, options.labels, run.side_options), "labels")
+    with run.stage("train"):
+        training = train_on_votes(histograms, votes, options)
+        training.classifier.save(run.folder / "model", run.spark)
+        run.write("metrics", training.metrics.coalesce(1))
+    run.findings.append(str(training.tally))
+    if unrated := len(training.tally.majority) - training.n_items:
+        run.findings.append(f"Labelled items left out because the input lacks them: {unrated:,}.")
+    own, bundled = (training.trials[name].metrics() for name in (options.features, "bundled"))
+    run.findings += [
+        f"Cross-validated on {training.n_items:,} items: AUC {own['auc']:.3f}, F-score "
+        f"{own['f_score']:.3f}. The bundled classifier: {bundled['auc']:.3f}, "
+        f"{bundled['f_score']:.3f}.",
+        f"Use the model in any job with --classifier {options.output.rstrip('/')}/model.",
+    ]
+    run.sections += training_sections(training.trials, options.features)
