@@ -19,7 +19,7 @@ from polarspark.errors import InputError
 if TYPE_CHECKING:
     from pyspark import SparkContext
     from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import StructType
+    from pyspark.sql.types import DataType, StructType
 
 T = TypeVar("T")
 
@@ -166,6 +166,20 @@ def checkpoints(spark: SparkSession) -> Iterator[bool]:
         yield folder is not None
 
 
+@contextmanager
+def releasing_mllib(spark: SparkSession) -> Iterator[None]:
+    """Uncache the factors that an ALS fit inside the block leaves behind; it offers no way to."""
+    sc: Any = context(spark)
+    before = set(sc._jsc.getPersistentRDDs().keys())
+    try:
+        yield
+    finally:
+        with suppress(Exception):
+            for number, rdd in sc._jsc.getPersistentRDDs().items():
+                if number not in before and re.match("user|item|rating", rdd.name() or ""):
+                    rdd.unpersist()
+
+
 def collect(frame: DataFrame) -> pa.Table:
     """A small DataFrame as an Arrow table on the driver."""
     spark_frame: Any = frame
@@ -194,6 +208,12 @@ def arrow_schema(schema: StructType) -> pa.Schema:
     from pyspark.sql.pandas.types import to_arrow_type
 
     return pa.schema([(field.name, to_arrow_type(field.dataType)) for field in schema])
+
+
+def spark_type(arrow_type: pa.DataType) -> DataType:
+    from pyspark.sql.pandas.types import from_arrow_type
+
+    return from_arrow_type(pa.string() if pa.types.is_null(arrow_type) else arrow_type)
 
 
 _RAISED_IN_WORKER = re.compile(

@@ -4,8 +4,10 @@ A bucket is a range of a hash of the id's text. So users keep one order, by hash
 whatever the number of buckets and whatever the type of the id.
 """
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,6 +65,15 @@ def to_bytes(table: pa.Table) -> bytes:
 
 def from_bytes(cell: pa.Scalar) -> pa.Table:
     return pa.ipc.open_stream(cell.as_buffer()).read_all()
+
+
+def freeze(value: Any) -> bytes:
+    """Any value as a cell, to pass between the stages of one job. It is never stored."""
+    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+
+
+def thaw(cell: pa.Scalar) -> Any:
+    return pickle.loads(cell.as_buffer())
 
 
 def shuffle(

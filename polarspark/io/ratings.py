@@ -32,6 +32,7 @@ RATINGS = TableSpec(
 _MAX_DISTINCT_VALUES = 4096
 _MAX_OUTSIDE_SCALE = 0.25
 _BATCH_ROWS = 100_000
+_CLEAN = "polarspark.clicks"  # marks clicks, which have no scale to be known by
 
 
 def read_ratings(spark: SparkSession, path: Input, **options: Any) -> DataFrame:
@@ -43,11 +44,18 @@ def read_ratings(spark: SparkSession, path: Input, **options: Any) -> DataFrame:
     return load_ratings(spark, path, RatingsOptions.checked(options)).frame
 
 
-def as_ratings(ratings: DataFrame) -> DataFrame:
+def as_ratings(ratings: DataFrame, scale: Scale | None = None) -> DataFrame:
     """Any DataFrame as `read_ratings` would return it. One that came from there is left alone."""
-    if "item_id" in ratings.columns and scale_of(ratings, "rating"):
+    is_clicks = set(ratings.columns) - {"timestamp"} == {"user_id", "item_id"}
+    if "item_id" in ratings.columns and (
+        scale_of(ratings, "rating") or (is_clicks and _is_clean(ratings))
+    ):
         return ratings
-    return read_ratings(ratings.sparkSession, ratings)
+    return read_ratings(ratings.sparkSession, ratings, scale=scale and (scale.low, scale.high))
+
+
+def _is_clean(clicks: DataFrame) -> bool:
+    return _CLEAN in clicks.schema["item_id"].metadata
 
 
 def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> Loaded:
@@ -83,7 +91,7 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
             )
     frame = _unpacked(parts.select("ratings"), table.schema)
     if "rating" not in frame.columns:
-        return Loaded(frame, account)
+        return Loaded(frame.withMetadata("item_id", {_CLEAN: True}), account)
     scale = _scale(tallies, bounds)
     notes = {**account.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
     frame = frame.withColumn("rating", with_scale(F.col("rating"), "rating", scale))

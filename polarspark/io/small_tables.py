@@ -38,6 +38,7 @@ GROUPS = TableSpec(
     (Field("group_id", "group", "id", ("group", "groupname")), replace(USER, may_be_empty=True)),
     positions=("group_id", "user_id"),
 )
+USERS = TableSpec("users", (replace(USER, aliases=(*USER.aliases, "id")),))
 
 
 def load_items(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
@@ -50,6 +51,13 @@ def load_items(spark: SparkSession, data: Input, options: ReadOptions | None = N
         for name in ("title", "genres", "text")
     ]
     return replace(loaded, frame=loaded.frame.groupBy("item_id").agg(*described))
+
+
+def as_items(items: DataFrame) -> DataFrame:
+    """Any DataFrame of items with the columns of `load_items`."""
+    is_read = items.columns == [field.name for field in ITEMS.fields]
+    is_text = all(data_type == "string" for _, data_type in items.dtypes[1:])
+    return items if is_read and is_text else load_items(items.sparkSession, items).frame
 
 
 def load_discovery(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:

@@ -152,7 +152,7 @@ class Job(Seeded):
 
 _INPUT_OPTIONS = {
     *("input", "items", "discovery_table", "groups", "labels", "classifier", "load", "train"),
-    *("queries", "affect_lexicon", "user_labels", "item_labels", "replay"),
+    *("users", "queries", "affect_lexicon", "user_labels", "item_labels", "replay"),
 }
 
 

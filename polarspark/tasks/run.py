@@ -43,6 +43,7 @@ class Run:
     console: Console
     facts: dict[str, Any] = field(default_factory=dict)  # the job's own keys in run.json
     findings: list[str] = field(default_factory=list)  # printed last, and atop the report
+    closing: list[str] = field(default_factory=list)  # printed after them
     sections: list[Section] = field(default_factory=list)  # the rest of the report
     seconds: dict[str, float] = field(default_factory=dict)
     intakes: dict[str, Intake] = field(default_factory=dict)

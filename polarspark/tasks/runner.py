@@ -51,7 +51,7 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
             with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri):
                 import_module(module).run(run, options)
                 record = run.finish()
-    lines = [*record["findings"], f"Report: {target / 'report.html'}"]
+    lines = [*run.findings, *run.closing, f"Report: {target / 'report.html'}"]
     print("\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines))
     return record
 

@@ -85,21 +85,24 @@ def start_local(name: str, extra: dict[str, str] | None = None) -> SparkSession:
         )
 
 
+def starts_own_jvm() -> bool:
+    """False under spark-submit, over Connect, on Databricks, and beside an active session."""
+    given = {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTIME_VERSION"}
+    return not (given & os.environ.keys() or SparkSession.getActiveSession())
+
+
 @contextmanager
 def job_session(job: str) -> Iterator[SparkSession]:
     """A session for one job. It is stopped afterwards only if the job started it."""
-    if spark := SparkSession.getActiveSession():
-        yield spark
+    if SparkSession.getActiveSession() or "DATABRICKS_RUNTIME_VERSION" in os.environ:
+        yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
         return
-    if "DATABRICKS_RUNTIME_VERSION" in os.environ:
-        yield SparkSession.builder.getOrCreate()
-        return
-    if os.environ.keys() & {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"}:  # spark-submit, Connect
+    if starts_own_jvm():
+        spark = start_local(f"polarspark {job}")
+    else:
         spark = SparkSession.builder.getOrCreate()
         if (sc := runtime.context(spark)) and not _sets_own_logging(spark):
             sc.setLogLevel("WARN")
-    else:
-        spark = start_local(f"polarspark {job}")
     try:
         yield spark
     finally:

@@ -1,0 +1,119 @@
+"""Options of the recommender's library calls."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from polarspark.options.base import Count, Options, Seeded, Share
+
+Model = Literal["als", "popular", "item-knn", "user-knn", "content", "ease"]
+Strategy = Literal["none", "prcp", "paris", "bridge"]
+Positive = Annotated[float, Field(gt=0)]
+
+MAX_EASE_ITEMS = 20_000
+
+
+class FitOptions(Seeded):
+    """The settings of every model; each model reads its own."""
+
+    objective: Literal["auto", "rating", "ranking"] = "auto"
+    """als: predict ratings, or rank items. auto ranks when under 20% of all pairs are rated."""
+    solver: Literal["auto", "mllib", "arrow"] = "auto"
+    """als: Spark's own, or ours, which is faster. auto is mllib where the session has it."""
+    rank: Annotated[int, Field(ge=1, le=1024)] = 32
+    """als: number of factors."""
+    iterations: Count = 10
+    """als: number of iterations."""
+    regularization: Annotated[float, Field(ge=1e-6)] = 0.1
+    """als: as MLlib's regParam."""
+    alpha: Annotated[float, Field(ge=0)] = 2.0
+    """als, ranking: how much more a rating at an end of the scale counts than no rating."""
+    nonnegative: bool = False
+    """als: keep the factors non-negative."""
+    blocks: Count | None = None
+    """als, mllib: number of blocks, which its random start depends on. Default: one a core."""
+    similarity: Literal["jaccard", "cosine", "rounded", "centred"] = "cosine"
+    """item-knn, user-knn: how rating vectors are compared."""
+    neighbours: Annotated[int, Field(ge=1, le=2000)] = 50
+    """item-knn, user-knn: neighbours kept."""
+    pool_ratings: Annotated[int, Field(ge=1, le=50_000_000)] = 1_000_000
+    """user-knn: neighbours come from a sample of users that holds about this many ratings."""
+    ease_items: Annotated[int, Field(ge=2, le=MAX_EASE_ITEMS)] = 10_000
+    """ease: it models this many of the best-liked items, and scores the rest 0."""
+    ease_regularization: Positive = 100.0
+    """ease: the ridge on its item weights."""
+    half_life: Positive | None = None
+    """Hotlist: a rating counts half after this many days. Default: no decay."""
+    tf: Literal["binary", "raw", "log", "double"] = "log"
+    """content: weight of a term's count."""
+    tf_floor: Share = 0.5
+    """content: the K of --tf double."""
+    idf: Literal["unary", "plain", "smooth", "max", "probabilistic"] = "smooth"
+    """content: weight of a term's rarity."""
+    new_items: bool = False
+    """Let unrated items of --items borrow the scores of rated ones with similar content."""
+
+
+class ModelOptions(FitOptions):
+    model: Model = "als"
+    """The algorithm."""
+
+
+class TopK(Options):
+    top_k: Annotated[int, Field(ge=1, le=100_000)] = 10
+    """Length of each list."""
+
+
+class DiversityOptions(Options):
+    diversify: Literal["none", "attributes", "explanations"] = "none"
+    """Make a list's items differ in their genres, or in the reasons for them."""
+    diversity_weight: Share = 0.5
+    """How much distance counts against relevance."""
+    relevance_floor: Share | None = None
+    """In place of the weight: be as diverse as can be, above this share of the k-th relevance."""
+
+
+class ListOptions(DiversityOptions, TopK):
+    explain: bool = False
+    """Add the rated items, or the neighbours, behind each recommendation."""
+    reasons: Annotated[int, Field(ge=1, le=100)] = 5
+    """How many of them to name."""
+
+
+class Discovery(Seeded):
+    discovery: Share = 0.3
+    """The dial, from 0 to 1. Under bridge, the share of each list from the other side."""
+
+
+class FormulaOptions(Options):
+    probability: Share = 0.5
+    """prcp: the chance that a rating is softened."""
+    formula: Literal["paper", "shrink"] = "paper"
+    """prcp, paris: the published formula, or one that keeps each rating on its side."""
+    threshold: float | None = None
+    """prcp, paris: ratings above it are likes. Default: the middle of the scale."""
+
+
+class SoftenOptions(FormulaOptions, Discovery):
+    pass
+
+
+class CampsOptions(Seeded):
+    min_agreement: Share = 0.8
+    """Camps need two halves of the users to find axes that correlate this well."""
+    min_explained: Share = 0.2
+    """Camps need the axis to explain this share of the residual variance."""
+
+
+class BridgeOptions(CampsOptions, Discovery):
+    margin: Share = 0.15
+    """bridge: the other camp must prefer an item by this share of the scale."""
+
+
+class GroupOptions(TopK):
+    relevance: Literal["average", "least-misery"] = "average"
+    """A group's liking for an item: its members' mean, or the least."""
+    disagreement: Literal["pairwise", "variance", "none"] = "pairwise"
+    """How the members' disagreement is measured."""
+    relevance_weight: Share = 0.8
+    """The weight of relevance; agreement gets the rest."""

@@ -1,0 +1,99 @@
+"""The items that a model knows, numbered in the order of the hotlist."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import DataType
+
+from polarspark import runtime
+from polarspark.errors import InputError
+from polarspark.io.buckets import as_text
+from polarspark.scale import Scale
+
+_TICKS = 2**20  # ratings are summed as whole ticks, so that no sum depends on the rows' order
+_PRIOR_RATINGS = 5
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """`likes` sums the positive part of an item's centred ratings, and `sums` all of them."""
+
+    ids: pa.Array
+    id_type: DataType
+    counts: np.ndarray
+    likes: np.ndarray
+    sums: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def texts(self) -> pa.Array:
+        return as_text(self.ids)
+
+    @property
+    def n_rated(self) -> int:
+        return int(np.count_nonzero(self.counts))
+
+    @property
+    def means(self) -> np.ndarray:
+        """Centred mean ratings, pulled toward the mean of all where there are few."""
+        overall = self.sums.sum() / self.counts.sum()
+        return (self.sums + _PRIOR_RATINGS * overall) / (self.counts + _PRIOR_RATINGS)
+
+    def numbers(self, ids: pa.Array) -> np.ndarray:
+        """Each id's number, or -1. Ids of another type match by their text."""
+        given, own = (ids, self.ids) if ids.type == self.ids.type else (as_text(ids), self.texts)
+        return pc.index_in(given, value_set=own).fill_null(-1).to_numpy()
+
+    def extended(self, items: DataFrame) -> Catalogue:
+        """With the unrated items of a table added at the end."""
+        as_own = F.expr(f"try_cast(item_id AS {self.id_type.simpleString()})")
+        fitting = items.where(as_own.cast("string") == F.col("item_id").cast("string"))
+        ids = runtime.collect(fitting.select(as_own).distinct()).column(0).combine_chunks()
+        new = ids.filter(self.numbers(ids) < 0)
+        new = new.take(pc.sort_indices(as_text(new)))
+        totals = (np.pad(each, (0, len(new))) for each in (self.counts, self.likes, self.sums))
+        return Catalogue(pa.concat_arrays([self.ids, new]), self.id_type, *totals)
+
+
+def centred(scale: Scale | None) -> Column:
+    """The rating from -1 to 1. Without ratings, every row is a like."""
+    return (F.col("rating") - scale.midpoint) / (scale.span / 2) if scale else F.lit(1.0)
+
+
+def catalogue_of(ratings: DataFrame, scale: Scale | None) -> Catalogue:
+    ticks = F.rint(centred(scale) * _TICKS).cast("long")
+    by_item = ratings.select("item_id", ticks.alias("ticks")).groupBy("item_id")
+    totals = [F.count("*"), F.sum(F.greatest("ticks", F.lit(0))), F.sum("ticks")]
+    table = runtime.collect(by_item.agg(*totals)).rename_columns(["id", "count", "likes", "sum"])
+    if not len(table):
+        raise InputError("There are no ratings to fit a model to. Check the filters on them.")
+    table = table.append_column("text", as_text(table["id"].combine_chunks()))
+    table = table.sort_by([("likes", "descending"), ("sum", "descending"), ("text", "ascending")])
+    counts, likes, sums = (table[name].to_numpy() for name in ("count", "likes", "sum"))
+    id_type = ratings.schema["item_id"].dataType
+    return Catalogue(table["id"].combine_chunks(), id_type, counts, likes / _TICKS, sums / _TICKS)
+
+
+def recent_likes(
+    ratings: DataFrame, scale: Scale | None, catalogue: Catalogue, half_life: float
+) -> np.ndarray:
+    """As `likes`, with each rating halved for every `half_life` days before the latest."""
+    if "timestamp" not in ratings.columns:
+        raise InputError("--half-life needs times. Say which column with --columns time=NAME.")
+    seconds = F.col("timestamp").cast("double")
+    latest = ratings.agg(F.max(seconds)).collect()[0][0]
+    decay = F.pow(F.lit(0.5), (F.lit(latest).cast("double") - seconds) / (86400 * half_life))
+    liked = (F.greatest(centred(scale), F.lit(0.0)) * decay).cast("decimal(28,18)")
+    table = runtime.collect(ratings.groupBy("item_id").agg(F.sum(liked).cast("double")))
+    likes = np.zeros(len(catalogue))
+    likes[catalogue.numbers(table.column(0).combine_chunks())] = table.column(1).fill_null(0)
+    return likes

@@ -1,0 +1,100 @@
+"""Recommendations for groups: items that are new to every member, and that they agree on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from polarspark import runtime
+from polarspark.errors import InputError
+from polarspark.io.small_tables import load_groups
+from polarspark.kernels.consensus import group_scores
+from polarspark.kernels.ranker import Ranker
+from polarspark.kernels.top_k import top_k
+from polarspark.options.models import GroupOptions
+from polarspark.recommend.histories import users_of
+from polarspark.recommend.lists import list_rows, list_schema
+from polarspark.recommend.model import Recommender
+
+MAX_GROUP_CELLS = 2**27  # members times items
+
+
+def recommend_for_groups(model: Recommender, groups: DataFrame, **options: Any) -> DataFrame:
+    """Lists for a table of group_id and user_id; see `GroupOptions`.
+
+    Columns: group_id, item_id, score (0 to 1), rank. A member of whom the model knows nothing has
+    no say, and a group with no other members gets the hotlist.
+    """
+    with runtime.workspace():
+        members = load_groups(model.spark, groups).frame
+    return lists_for_members(model, members, GroupOptions.checked(options))
+
+
+def recommend_for_group(model: Recommender, users: Sequence[Any], **options: Any) -> DataFrame:
+    """The list for one group made on the spot. Columns: item_id, score, rank."""
+    members = model.ids_frame(list(users) or [None], "user_id", model.histories.user_type)
+    lists = lists_for_members(
+        model, members.withColumn("group_id", F.lit(0)), GroupOptions.checked(options)
+    )
+    return lists.select("item_id", "score", "rank")
+
+
+def lists_for_members(model: Recommender, members: DataFrame, options: GroupOptions) -> DataFrame:
+    served, on_scale = model.served, model.predicts_ratings
+    schema = list_schema(members.schema["group_id"], model.histories.catalogue.id_type)
+    names = schema.names
+
+    def recommend(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        ranker, item_ids = served.value.ranker, served.value.item_ids
+        tastes = (taste for batch in batches for taste in _tastes(ranker, batch, on_scale))
+        for group, its_members in groupby(tastes, key=lambda taste: taste[0]):
+            scores = _consensus(ranker, group, its_members, options)
+            lists = top_k(scores[None], options.top_k)
+            owner = pa.array([group.as_py()], group.type)
+            yield pa.RecordBatch.from_arrays(list_rows(owner, item_ids, *lists), names)
+
+    rows = model.histories.of(members).repartition(runtime.parallelism(model.spark), "group_id")
+    return rows.sortWithinPartitions("group_id", "key").mapInArrow(recommend, schema)
+
+
+Taste = tuple[pa.Scalar, np.ndarray | None, np.ndarray]  # group, scores in 0..1, items seen
+
+
+def _tastes(ranker: Ranker, batch: pa.RecordBatch, on_scale: bool) -> Iterator[Taste]:
+    for block in ranker.score(users_of(batch, ranker.n_items)):
+        scores = block.scores
+        if on_scale:
+            low, high = np.float32(1), np.float32(5)
+            scores.clip(low, high, out=scores)
+        else:  # these scores only rank, so each member's own range stands for the scale
+            low, high = scores.min(axis=1, keepdims=True), scores.max(axis=1, keepdims=True)
+        scores -= low
+        scores /= np.maximum(high - low, np.float32(1e-30))
+        seen = np.split(block.users.ratings.indices, block.users.ratings.indptr[1:-1])
+        for row, group in enumerate(batch["group_id"][block.rows]):
+            yield group, None if block.cold[row] else scores[row], seen[row]
+
+
+def _consensus(
+    ranker: Ranker, group: pa.Scalar, tastes: Iterable[Taste], options: GroupOptions
+) -> np.ndarray:
+    voices, seen = [], np.zeros(ranker.n_items, bool)
+    for _, scores, rated in tastes:
+        seen[rated] = True
+        if scores is not None:
+            voices.append(scores)
+        if len(voices) * ranker.n_items > MAX_GROUP_CELLS:
+            raise InputError(
+                f"Group {group} is too large: with {ranker.n_items:,} items, a group may have "
+                f"{MAX_GROUP_CELLS // ranker.n_items:,} members. Split it, or take a sample."
+            )
+    agreed = ranker.hotlist.copy()
+    if voices:
+        how = (options.relevance, options.disagreement, options.relevance_weight)
+        agreed = group_scores(np.stack(voices), *how)
+    agreed[seen] = -np.inf
+    return agreed

@@ -1,0 +1,179 @@
+"""Ratings packed once into a row a user: the form in which every model reads them.
+
+Item numbers and centred ratings are two binary columns. Arrow lays a batch of those out exactly as
+a CSR matrix is, so a task reads them without copying.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from scipy import sparse
+
+from polarspark import runtime
+from polarspark.errors import InputError
+from polarspark.io import buckets
+from polarspark.io.opening import rechunk
+from polarspark.io.ratings import as_ratings
+from polarspark.io.scaled import scale_of
+from polarspark.kernels.users import Users, overlay
+from polarspark.recommend.catalogue import Catalogue, catalogue_of, centred
+from polarspark.scale import Scale
+
+
+@dataclass(frozen=True)
+class Histories:
+    """`frame` has user_id, key (a hash of it), number (from 0, in order of key), items, ratings."""
+
+    frame: DataFrame
+    catalogue: Catalogue
+    scale: Scale | None
+    n_users: int
+
+    @property
+    def n_ratings(self) -> int:
+        return int(self.catalogue.counts.sum())
+
+    @property
+    def user_type(self) -> T.DataType:
+        return self.frame.schema["user_id"].dataType
+
+    def of(self, wanted: DataFrame) -> DataFrame:
+        """`wanted`, which has user_id, with each user's key, items and ratings; null if unknown."""
+        own = self.frame.select(_text("user_id").alias("_user"), "key", "items", "ratings")
+        return wanted.join(own, _text("user_id") == F.col("_user"), "left").drop("_user")
+
+    def updated(self, ratings: DataFrame) -> Histories:
+        """The users of `ratings`, with what is known of them already. The new ratings win."""
+        new = pack(ratings, like=self)
+        renamed = new.frame.toDF("user_id", "new_key", "number", "new_items", "new_ratings")
+        width = len(self.catalogue)
+
+        def merge(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                newer = _matrix(batch["new_items"], batch["new_ratings"], width)
+                both = overlay(newer, _matrix(batch["items"], batch["ratings"], width))
+                columns = [batch["user_id"], batch["new_key"], batch["number"], *_packed(both)]
+                yield pa.RecordBatch.from_arrays(columns, _COLUMNS)
+
+        return replace(new, frame=self.of(renamed).mapInArrow(merge, new.frame.schema))
+
+    def beside(self, others: Histories) -> Histories:
+        """These users, and those of `others` who are not among them; for looking users up."""
+        own, rest = (each.frame.withColumn("user_id", _text("user_id")) for each in (self, others))
+        return replace(self, frame=own.union(rest.join(own, "user_id", "left_anti")))
+
+    def total(self, summand: Callable[[Users], np.ndarray]) -> np.ndarray:
+        """The sum of `summand` over all blocks of users: one pass."""
+        width, shared = len(self.catalogue), runtime.share(self.frame.sparkSession, summand)
+
+        def add_up(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            parts = (shared.value(users_of(batch, width)) for batch in batches if len(batch))
+            if (first := next(parts, None)) is not None:
+                whole = sum(parts, first)
+                cells = {"shape": [list(whole.shape)], "values": [whole.astype(float).tobytes()]}
+                yield pa.RecordBatch.from_pydict(cells)
+
+        packed = self.frame.select("key", "items", "ratings")
+        sums = runtime.collect(packed.mapInArrow(add_up, "shape array<long>, values binary"))
+        shared.destroy()
+        total = sum(np.frombuffer(cell.as_buffer()) for cell in sums["values"])
+        return np.reshape(total, sums["shape"][0].as_py())
+
+
+_COLUMNS = ["user_id", "key", "number", "items", "ratings"]
+
+
+def _text(name: str) -> Column:
+    return F.col(name).cast("string")
+
+
+def pack(
+    ratings: DataFrame, *, like: Histories | None = None, new_items: DataFrame | None = None
+) -> Histories:
+    """Pack ratings, on their own catalogue and scale or on those of `like`."""
+    ratings = as_ratings(ratings, like.scale if like else None)
+    if "user_id" not in ratings.columns:
+        raise InputError("Recommending needs users, and these ratings have no user_id column.")
+    scale = like.scale if like and "rating" in ratings.columns else scale_of(ratings, "rating")
+    catalogue = like.catalogue if like else catalogue_of(ratings, scale)
+    if new_items is not None:
+        catalogue = catalogue.extended(new_items)
+    spark = ratings.sparkSession
+    count, shared = buckets.bucket_count(spark), runtime.share(spark, catalogue)
+
+    def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
+        tables = (pa.Table.from_batches([batch]) for batch in batches)
+        for rows in rechunk(tables, buckets.SCATTER_ROWS):
+            numbers = shared.value.numbers(rows["item_id"].combine_chunks())
+            yield from buckets.scatter(
+                rows.set_column(1, "item", pa.array(numbers)), "user_id", count
+            )
+
+    def gather(bucket: int, rows: pa.Table) -> Iterator[pa.RecordBatch]:
+        ids, users = _by_user(rows, len(shared.value))
+        numbers = pa.array(np.arange(len(ids)) + (bucket << 32))
+        columns = [ids, pa.array(users.keys.view(np.int64)), numbers, *_packed(users.ratings)]
+        yield pa.RecordBatch.from_arrays(columns, _COLUMNS)
+
+    rows = ratings.select("user_id", "item_id", centred(scale).cast("float").alias("rating"))
+    types = [rows.schema["user_id"].dataType, *[T.LongType()] * 2, *[T.BinaryType()] * 2]
+    schema = T.StructType(list(map(T.StructField, _COLUMNS, types)))
+    frame = runtime.materialize(buckets.shuffle(rows, deal, gather, schema))
+    bucket = F.shiftright("number", 32).cast("int")
+    sizes = np.zeros(count, np.int64)
+    for each, size in frame.groupBy(bucket).count().collect():
+        sizes[each] = size
+    starts = F.expr(f"array({', '.join(map(str, np.cumsum(sizes) - sizes))})")
+    number = F.element_at(starts, bucket + 1) + F.col("number").bitwiseAND(2**32 - 1)
+    return Histories(frame.withColumn("number", number), catalogue, scale, int(sizes.sum()))
+
+
+def _by_user(rows: pa.Table, width: int) -> tuple[pa.Array, Users]:
+    encoded = pc.dictionary_encode(rows["user_id"].combine_chunks())
+    ids, keys = encoded.dictionary, buckets.hash_ids(encoded.dictionary)
+    by = [("key", "ascending"), ("text", "ascending")]
+    order = pc.sort_indices(pa.table({"key": keys, "text": buckets.as_text(ids)}), by).to_numpy()
+    users = np.argsort(order).astype(np.int32)[encoded.indices.to_numpy()]
+    items, values = rows["item"].to_numpy(), rows["rating"].to_numpy()
+    if items.min() < 0:  # ratings of items that the model does not know
+        users, values, items = users[items >= 0], values[items >= 0], items[items >= 0]
+    # Through CSC, because two counting sorts beat sorting each user's items.
+    ratings = sparse.csc_matrix((values, (users, items)), (len(ids), width)).tocsr()
+    if ratings.nnz < len(values):  # a union of two clean tables may repeat a pair: take the mean
+        repeats = sparse.csc_matrix((np.ones_like(values), (users, items)), ratings.shape)
+        ratings.data /= repeats.tocsr().data
+    return ids.take(order), Users(ratings, keys[order])
+
+
+def _packed(ratings: sparse.csr_matrix) -> list[pa.Array]:
+    offsets = pa.py_buffer(ratings.indptr.astype(np.int32) * np.int32(4))
+    return [
+        pa.Array.from_buffers(pa.binary(), ratings.shape[0], [None, offsets, pa.py_buffer(cells)])
+        for cells in (ratings.indices.astype(np.int32), ratings.data.astype(np.float32))
+    ]
+
+
+def _matrix(items: pa.Array, ratings: pa.Array, width: int) -> sparse.csr_matrix:
+    (indices, ends), (values, _) = _unpacked(items, np.int32), _unpacked(ratings, np.float32)
+    return sparse.csr_matrix((values, indices, ends), (len(items), width))
+
+
+def _unpacked(column: pa.Array, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    _, offsets, data = column.cast(pa.binary()).buffers()
+    ends = np.frombuffer(offsets, np.int32)[column.offset :][: len(column) + 1] // 4
+    cells: np.ndarray = np.frombuffer(data or b"", dtype, ends[-1])
+    return cells[ends[0] :], ends - ends[0]
+
+
+def users_of(batch: pa.RecordBatch, width: int) -> Users:
+    """A batch of histories as the kernels take it. An unknown user has no ratings."""
+    keys = batch["key"].fill_null(0).to_numpy().view(np.uint64)
+    return Users(_matrix(batch["items"], batch["ratings"], width), keys)

@@ -1,0 +1,67 @@
+"""Ratings before and after softening."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.figure import Figure
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from polarspark.io.binning import required_scale
+from polarspark.report.page import Section
+from polarspark.report.style import BLUE, GREY, new_figure
+from polarspark.scale import Scale
+
+_STEPS = 180  # every level of the usual scales falls on one
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """How many ratings went from each step of the scale to each other."""
+
+    counts: np.ndarray
+    scale: Scale
+
+    @property
+    def moved(self) -> int:
+        return int(self.counts.sum() - np.trace(self.counts))
+
+
+def count_shifts(softened: DataFrame) -> Shifts:
+    """From the result of `depolarize`."""
+    scale = required_scale(softened, "rating")
+    steps = [
+        F.rint(scale.to_unit(F.col(name)) * _STEPS).cast("int")
+        for name in ("original_rating", "rating")
+    ]
+    counts = np.zeros((_STEPS + 1, _STEPS + 1), np.int64)
+    for before, after, count in softened.groupBy(*steps).count().collect():
+        counts[before, after] = count
+    return Shifts(counts, scale)
+
+
+def shifts_figure(shifts: Shifts) -> Figure:
+    """The share of ratings in each bin, before and after."""
+    scale, (figure, axes) = shifts.scale, new_figure(height=2.8)
+    bins_of_step = scale.histogram(scale.from_unit(np.linspace(0, 1, _STEPS + 1))[:, None])
+    width = 0.4 * (scale.centres[1] - scale.centres[0])
+    for axis, offset, colour, name in (
+        (1, -width / 2, GREY, "before"),
+        (0, width / 2, BLUE, "after"),
+    ):
+        shares = shifts.counts.sum(axis) @ bins_of_step / max(shifts.counts.sum(), 1)
+        axes.bar(scale.centres + offset, shares, width, color=colour, label=name)
+    axes.set(xlabel="rating", ylabel="share of ratings", xticks=scale.centres)
+    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return figure
+
+
+def softening_report(shifts: Shifts, name: str, of: str) -> tuple[str, Section]:
+    """A finding and a section; `of` says which ratings were counted."""
+    steps = np.arange(_STEPS + 1)
+    distance = (shifts.counts * np.abs(steps[:, None] - steps)).sum() / max(shifts.moved, 1)
+    finding = (
+        f"{name} moved {shifts.moved / max(shifts.counts.sum(), 1):.1%} of {of}, "
+        f"by {distance / _STEPS * shifts.scale.span:.2g} on average."
+    )
+    return finding, Section(f"Ratings before and after {name}", finding, [shifts_figure(shifts)])

@@ -1,0 +1,45 @@
+"""The depolarize job: score the items and soften their ratings."""
+
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from polarspark.counter.softening import depolarize
+from polarspark.io.small_tables import load_discovery
+from polarspark.options.detection import DetectOptions
+from polarspark.options.models import SoftenOptions
+from polarspark.options.recommending import DepolarizeJob, RecommendJob
+from polarspark.polarization.detect import detect_polarization
+from polarspark.report.polarization import item_report
+from polarspark.report.softening import count_shifts, softening_report
+from polarspark.tasks.run import Run
+
+
+def run(run: Run, options: DepolarizeJob) -> None:
+    softening = softening_options(run, options)
+    ratings = run.ratings("user_id", "rating")
+    items = score_items(run, ratings, options)
+    with run.stage("soften"):
+        softened = run.write("ratings", depolarize(ratings, items, **softening))
+    with run.stage("figures"):
+        finding, section = softening_report(count_shifts(softened), "PrCP", "the ratings")
+    run.findings.append(finding)
+    run.sections.append(section)
+
+
+def softening_options(run: Run, options: DepolarizeJob | RecommendJob) -> dict[str, Any]:
+    """The keywords of `depolarize`, with --discovery-table read."""
+    table = None
+    if path := options.discovery_table:
+        table = run.take(load_discovery(run.spark, path, run.side_options), "discovery")
+    return options.pick(SoftenOptions) | {"discovery_table": table}
+
+
+def score_items(run: Run, ratings: DataFrame, options: DetectOptions) -> DataFrame:
+    """Write the items table and its part of the report."""
+    with run.stage("detect"):
+        items = run.write("items", detect_polarization(ratings, **options.pick(DetectOptions)))
+        findings, sections = item_report(items, run.titles)
+    run.findings += findings
+    run.sections += sections
+    return items

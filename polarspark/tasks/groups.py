@@ -1,0 +1,49 @@
+"""The groups job: a list for each group."""
+
+from dataclasses import replace
+
+from pyspark.sql import functions as F
+
+from polarspark.io.small_tables import load_groups
+from polarspark.options.models import GroupOptions
+from polarspark.options.recommending import GroupsJob
+from polarspark.recommend.groups import lists_for_members
+from polarspark.report.page import Section
+from polarspark.tasks.models import obtain_model, ratings_and_stored_model
+from polarspark.tasks.run import Run
+
+
+def run(run: Run, options: GroupsJob) -> None:
+    members = run.take(load_groups(run.spark, options.groups, run.side_options), "groups")
+    ratings, stored = ratings_and_stored_model(run, options)
+    model = obtain_model(run, options, ratings, stored)
+    if stored:  # a member may be in the stored model and not in this input
+        model = replace(model, histories=model.histories.beside(stored.histories))
+    with run.stage("top-k"):
+        settings = GroupOptions(**options.pick(GroupOptions))
+        lists = run.write("recommendations", lists_for_members(model, members, settings))
+    with run.stage("figures"):
+        known = F.col("key").isNotNull()
+        counted = model.histories.of(members).agg(
+            F.count_distinct("group_id"),
+            F.count_distinct(F.when(known, F.col("group_id"))),
+            F.count(F.when(~known, F.col("user_id"))),
+        )
+        groups, with_members, unknown = counted.collect()[0]
+        firsts = lists.where("rank = 1")
+        served, examples = firsts.count(), firsts.orderBy("group_id").head(10)
+    run.facts["groups"] = {
+        "groups": groups,
+        "unknown_members": unknown,
+        "without_known_members": groups - with_members,
+        "with_nothing_unseen": groups - served,
+    }
+    run.findings.append(
+        f"Lists for {served:,} of {groups:,} groups. Members without ratings, who have no say: "
+        f"{unknown:,}. Groups with no other members, which get the hotlist: {groups - with_members:,}."
+    )
+    table = [
+        {"group": str(group), "first item": run.titles.get(str(item), str(item)), "score": score}
+        for group, item, score, _ in examples
+    ]
+    run.sections.append(Section("Some of the groups", table=table))
