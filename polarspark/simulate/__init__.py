@@ -1,0 +1,1 @@
+"""Users and a recommender in a feedback loop."""
