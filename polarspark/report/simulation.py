@@ -6,21 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from polarspark.kernels.softening import Softener
 from polarspark.report import style
+from polarspark.report.evaluation import STRATEGY_COLOURS
 from polarspark.report.style import new_figure
 from polarspark.simulate.records import COLOUR_NAMES
 from polarspark.simulate.worlds import World
 
-STRATEGY_COLOURS = {
-    "none": style.GREY,
-    "prcp": style.ORANGE,
-    "paris": style.PURPLE,
-    "bridge": style.GREEN,
-}
 _ITEM_COLOURS = {"red": style.RED, "green": style.GREEN, "blue": style.BLUE}
 
 
@@ -63,13 +59,14 @@ def user_trace(traces: pd.DataFrame, title: str, likes: str | None = None) -> Fi
     likes = likes or traces["likes"].iloc[0]
     own = traces[traces["likes"] == likes]
     figure, (lists, error) = new_figure(2, 1, height=2.6, sharex=True)
-    colours = own["colour"].map(_ITEM_COLOURS)
-    lists.bar(own["round"], 0.9, 0.9, own["rank"] - 0.45, color=list(colours), rasterized=True)
+    cells = np.ones((own["rank"].max(), own["round"].max(), 4))
+    cells[own["rank"] - 1, own["round"] - 1] = to_rgba_array(list(own["colour"].map(_ITEM_COLOURS)))
+    edges = (0.5, cells.shape[1] + 0.5, len(cells) + 0.5, 0.5)
+    lists.imshow(cells, extent=edges, aspect="auto", interpolation="nearest")
     picked = own[own["picked"]]
     lists.scatter(picked["round"], picked["rank"], 4, "white", lw=0)
     lists.set_title(f"{title}: a user who likes {likes}", loc="left", fontsize="medium")
     lists.set_ylabel("rank")
-    lists.invert_yaxis()
     for name, colour in (("train", style.GREY), ("test", "black")):
         error.plot(picked["round"], picked[f"mse_{name}"], color=colour, lw=1.2, label=name)
     error.set(xlabel="round", ylabel="MSE", ylim=(0, None))

@@ -40,7 +40,7 @@ def run(run: Run, options: ReviewsJob) -> None:
             polarization = detect_polarization(reviews.select("item_id", "rating").dropna())
         items = run.write("items", summarize_reviews(scored, polarization))
         correlations = run.write("correlations", review_correlations(items))
-    with run.stage("report"):
+    with run.stage("figures"):
         if scale:
             _describe_accuracy(run, options, run.write("accuracy", sentiment_accuracy(scored)))
             _describe_items(run, items)

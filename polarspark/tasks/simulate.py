@@ -34,7 +34,7 @@ def run(run: Run, job: SimulateJob) -> None:
     with run.stage("write"):
         for name, table in vars(result).items():
             write_pandas(run, name, table)
-    with run.stage("report"):
+    with run.stage("figures"):
         run.facts["runs"] = len(grid)
         if (played := result.rounds["round"].max()) < options.rounds:
             run.findings.append(
@@ -57,9 +57,11 @@ def _describe_grid(run: Run, result: Simulation) -> None:
     for (world, scenario), summary in result.summary.groupby(KEYS[:2], sort=False):
         where, n_first = f"World {world}, scenario {scenario}", summary["rounds"].max()
         for strategy, rows in summary.groupby("strategy", sort=False):
-            shares = ", ".join(f"{r.ovhr_list:.0%} at {r.discovery:g}" for r in rows.itertuples())
+            shares = ", ".join(f"{share:.0%}" for share in rows["ovhr_list"])
+            dials = ", ".join(f"{dial:g}" for dial in rows["discovery"])
             run.findings.append(
-                f"{where}, first {n_first} rounds: {strategy} lists {shares} opposite."
+                f"{where}, {strategy}: {shares} opposite items in the first {n_first} rounds, "
+                f"at discovery {dials}."
             )
         rounds = result.rounds.merge(summary[KEYS])
         text = (

@@ -1,0 +1,1 @@
+"""Measure models and strategies on held-out ratings."""

@@ -1,0 +1,172 @@
+"""Measure models and strategies on held-out ratings."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from pyspark.sql import DataFrame
+
+from polarspark import runtime
+from polarspark.errors import InputError
+from polarspark.evaluate.candidates import (
+    POPULAR,
+    RANDOM_OPPOSITE,
+    Candidate,
+    asked_for,
+    with_baselines,
+)
+from polarspark.evaluate.contest import Contest
+from polarspark.evaluate.judge import Judge, sampled_users
+from polarspark.evaluate.results import Tally, best_options, comparisons_table, metrics_table
+from polarspark.evaluate.sides import Labels, labels_of, load_labels, sides_of_camps
+from polarspark.evaluate.splits import split_ratings
+from polarspark.io.opening import Input
+from polarspark.io.ratings import as_ratings
+from polarspark.io.small_tables import as_items
+from polarspark.memory import check_memory
+from polarspark.options.evaluation import EvaluationOptions, SplitOptions
+from polarspark.polarization.camps import Camps
+
+Stage = Callable[[str], AbstractContextManager[Any]]
+_BYTES_PER_USER = 200  # of one candidate's sums
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Two small pandas tables, the winner's options for `recommend`, and what to know of them.
+
+    metrics: model, strategy, discovery, metric, value, low and high (its 95% interval), n_users,
+        settings (the point of the grid).
+    comparisons: model, strategy, discovery, settings, against, metric, difference, low, high,
+        p_value (paired by user), p_adjusted (Holm, within the metric).
+    """
+
+    metrics: pd.DataFrame
+    comparisons: pd.DataFrame
+    best: dict[str, Any] | None
+    notes: list[str]
+
+
+def evaluate_recommenders(
+    ratings: DataFrame,
+    *,
+    items: DataFrame | None = None,
+    user_labels: Input | None = None,
+    item_labels: Input | None = None,
+    scratch_dir: str | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Split, fit every combination, and judge its lists; see `EvaluationOptions`.
+
+    Labels (an id and `label`) say what is opposite. Without them, camps fitted on the training
+    part do. `items` adds diversity, by genres, and is needed by the content model.
+    """
+    checked, spark = EvaluationOptions.checked(options), ratings.sparkSession
+    with runtime.workspace(scratch_dir):
+        users, sided_items = (
+            None if data is None else load_labels(spark, data, of).frame
+            for of, data in (("user", user_labels), ("item", item_labels))
+        )
+        labels = labels_of(users, sided_items, checked.sides)
+        details = None if items is None else as_items(items)
+        return evaluate(as_ratings(ratings), details, labels, checked)
+
+
+def evaluate(
+    ratings: DataFrame,
+    items: DataFrame | None,
+    labels: Labels | None,
+    options: EvaluationOptions,
+    stage: Stage = lambda name: nullcontext(),
+) -> Evaluation:
+    """`evaluate_recommenders` for tables that have been read. `stage` wraps each step."""
+    asked = asked_for(options)
+    candidates = with_baselines(asked)
+    tallies = {candidate: Tally() for candidate in candidates}
+    camps_by_fold: list[Camps | None] = []
+    with stage("split"):
+        splits = split_ratings(ratings, **options.pick(SplitOptions))
+        measured = sampled_users(ratings, options)
+    for train, test in splits:
+        with runtime.temporary():
+            contest = Contest(runtime.materialize(train), items, options)
+            with stage("prepare"):
+                judge, camps = _prepare(contest, test.where(measured), labels, candidates)
+            camps_by_fold.append(camps)
+            if not (camps and camps.stable):
+                tallies = {
+                    c: tally for c, tally in tallies.items() if c.strategy != RANDOM_OPPOSITE
+                }
+            _measure(contest, judge, tallies, stage)
+    metrics = metrics_table(tallies)
+    notes = _notes(metrics, labels, camps_by_fold)
+    return Evaluation(
+        metrics, comparisons_table(tallies), best_options(metrics, asked, options), notes
+    )
+
+
+def _prepare(
+    contest: Contest, test: DataFrame, labels: Labels | None, candidates: list[Candidate]
+) -> tuple[Judge, Camps | None]:
+    options = contest.options
+    if not (contest.train.count() and test.count()):
+        raise InputError(
+            "The split leaves nothing to train on or to test on. Give more ratings, or change "
+            "--test-share, --folds or --max-users."
+        )
+    for candidate in candidates:
+        contest.prepare(candidate)
+    camps = contest.prepare(POPULAR)[1]
+    sides = labels.sides(contest.train, options.margin) if labels else None
+    if not labels and camps and camps.stable:
+        sides = sides_of_camps(camps, options.margin)
+    judge = Judge.of(test, sides, options)
+    if labels and not (judge.users["side"].any() and len(judge.item_sides)):
+        raise InputError(
+            "By these labels, no measured user or no item has a side. Check that their ids are "
+            "those of the ratings, or lower --margin."
+        )
+    needed = len(judge.users) * len(candidates) * _BYTES_PER_USER
+    check_memory(needed, "The users' metrics", "Lower --max-users, or try fewer combinations.")
+    return judge, camps
+
+
+def _measure(contest: Contest, judge: Judge, tallies: dict[Candidate, Tally], stage: Stage) -> None:
+    sharing_a_model = defaultdict(list)
+    for candidate in tallies:
+        sharing_a_model[contest.fit_key(candidate)].append(candidate)
+    for group in sharing_a_model.values():
+        with (
+            stage(group[0].title if len(group) == 1 else group[0].plain().title),
+            runtime.temporary(),
+        ):
+            model = contest.fit(group[0])
+            errors = {"rmse": judge.squared_errors(model)} if model.predicts_ratings else {}
+            for candidate in group:
+                lists = contest.lists(candidate, model, judge.user_ids)
+                ratios, coverage = judge.list_metrics(model, lists)
+                tallies[candidate].add(judge.users.index, ratios | errors, coverage)
+
+
+def _notes(metrics: pd.DataFrame, labels: Labels | None, by_fold: list[Camps | None]) -> list[str]:
+    notes, measured = [], set(metrics["metric"])
+    unstable = [camps for camps in by_fold if camps and not camps.stable]
+    if not by_fold[0]:
+        notes.append("These are clicks: nothing is polarized, so the strategies change nothing.")
+    elif unstable:
+        where = f" in {len(unstable)} of {len(by_fold)} folds" if len(by_fold) > 1 else ""
+        notes.append(f"{unstable[0]} So bridge gives the plain lists{where}.")
+    if labels:
+        notes.append(f"The opposite view is judged by the labels {' and '.join(labels.names)}.")
+    elif "ovhr" in measured:
+        notes.append("The opposite view is judged by camps fitted on the training part.")
+    else:
+        notes.append("There is no opposite view to measure. --item-labels can supply one.")
+    if "ndcg" not in measured:
+        notes.append("No held-out rating counts as a hit. Lower --relevant-from.")
+    if "rmse" not in measured and by_fold[0]:
+        notes.append("No RMSE: these scores only rank. als with --objective rating predicts.")
+    return notes

@@ -1,0 +1,115 @@
+"""Options of the evaluation."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from cyclopts import Parameter
+from pydantic import BeforeValidator, Field, model_validator
+
+from polarspark.errors import InputError
+from polarspark.options.base import Count, PathText, RatingsJob, Seeded, Several, Share
+from polarspark.options.models import (
+    CampsOptions,
+    DiversityOptions,
+    FitOptions,
+    FormulaOptions,
+    Model,
+    Strategy,
+    TopK,
+)
+
+MAX_CANDIDATES = 500
+
+Metric = Literal[
+    "ndcg",
+    "precision",
+    "recall",
+    "map",
+    "hit_rate",
+    "rmse",
+    "list_rating",
+    "coverage",
+    "novelty",
+    "diversity",
+    "ovhr",
+    "opposite_rating",
+]
+
+
+def _as_axes(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        listed = {
+            key: each if isinstance(each, list | tuple) else [each] for key, each in value.items()
+        }
+        return [f"{key}={','.join(map(str, each))}" for key, each in listed.items()]
+    return value.split() if isinstance(value, str) else value
+
+
+class SplitOptions(Seeded):
+    split: Literal["hash", "time", "user-time", "kfold"] = "hash"
+    """Hold out ratings at random, after one moment, each user's latest, or each fold in turn."""
+    test_share: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    """The share of the ratings to hold out. kfold holds out one fold instead."""
+    folds: Annotated[int, Field(ge=2, le=20)] = 5
+    """kfold: number of folds."""
+
+
+class Tunable(DiversityOptions, FormulaOptions, FitOptions):
+    """What --grid can vary."""
+
+
+class EvaluationOptions(Tunable, CampsOptions, TopK, SplitOptions):
+    model: Several[Model] = Field(("als",), min_length=1)
+    """The models to measure. popular is always measured, as a baseline."""
+    strategy: Several[Strategy] = Field(("none", "prcp", "paris", "bridge"), min_length=1)
+    """The strategies to measure. none has no dial, and stands at discovery 0."""
+    discovery: Several[Share] = Field((0.1, 0.3, 0.5), min_length=1)
+    """The settings of the dial."""
+    grid: Annotated[
+        tuple[str, ...], BeforeValidator(_as_axes), Parameter(consume_multiple=True)
+    ] = ()
+    """Options to try in every combination, as in rank=16,32 regularization=0.05,0.1."""
+    select: Metric = "ndcg"
+    """The metric that picks the best combination."""
+    min_ovhr: Share = 0.0
+    """The best must show at least this share of opposite items."""
+    relevant_from: float | None = None
+    """A held-out rating of at least this is a hit. Default: the top quarter of the scale."""
+    margin: Share = 0.15
+    """An item is opposite if the other side prefers it by this share of the scale."""
+    sides: Several[str] = ()
+    """The two labels that are sides. Default: the two commonest."""
+    max_users: Count = 200_000
+    """Measure on a sample of this many users, if there are more. Models are fitted on all."""
+    classifier: PathText | None = None
+    """A model from train-classifier, in place of the bundled one."""
+
+    def axes(self) -> dict[str, list[Any]]:
+        """The values of each option in the grid."""
+        axes: dict[str, list[Any]] = {}
+        for axis in self.grid:
+            key, equals, values = axis.partition("=")
+            name = key.strip().replace("-", "_")
+            if not equals or name == "seed" or name not in Tunable.model_fields:
+                known = ", ".join(sorted(Tunable.model_fields.keys() - {"seed"}))
+                raise InputError(f"--grid cannot take {axis!r}. Write NAME=A,B for any of: {known}")
+            checked = (Tunable.checked({name: value.strip()}) for value in values.split(","))
+            axes.setdefault(name, []).extend(getattr(each, name) for each in checked)
+        return axes
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        axes = (self.model, self.strategy, self.discovery, *self.axes().values())
+        if math.prod(map(len, axes)) > MAX_CANDIDATES:
+            raise ValueError(f"That is over {MAX_CANDIDATES} combinations. Give fewer values")
+        if self.sides and (len(self.sides) != 2 or self.sides[0] == self.sides[1]):
+            raise ValueError("--sides takes two different labels, as in --sides D R")
+        return self
+
+
+class EvaluateJob(EvaluationOptions, RatingsJob):
+    user_labels: PathText | None = None
+    """A table of user_id and label (a party, say), to judge what is opposite instead of camps."""
+    item_labels: PathText | None = None
+    """A table of item_id and label: the side that each item is from."""

@@ -1,0 +1,59 @@
+"""Figures of an evaluation. Each takes its `metrics` table, as pandas."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from polarspark.evaluate.candidates import POPULAR, RANDOM_OPPOSITE
+from polarspark.evaluate.results import KEYS
+from polarspark.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, label, new_figure
+
+STRATEGY_COLOURS = {"none": BLUE, "prcp": ORANGE, "paris": PURPLE, "bridge": GREEN}
+METRIC_NAMES = {"ndcg": "nDCG", "rmse": "RMSE", "list_rating": "held-out rating of the lists"}
+_MAX_BARS = 25
+
+
+def dial_tradeoff(metrics: pd.DataFrame, quality: str = "ndcg") -> Figure:
+    """Opposite share against quality as the dial turns: a line a strategy, from the plain model."""
+    shares = metrics[metrics["metric"] == "ovhr"].set_index(KEYS)["value"].rename("ovhr")
+    points = metrics[metrics["metric"] == quality].join(shares, on=KEYS, how="inner")
+    figure, axes = new_figure(height=4)
+    lines = {}
+    for (model, strategy, settings), rows in points.groupby([*KEYS[:2], "settings"], sort=False):
+        rows, colour = rows.sort_values("discovery"), STRATEGY_COLOURS.get(strategy, GREY)
+        plain = points[(points["model"] == model) & (points["strategy"] == "none")]
+        path = pd.concat([plain[plain["settings"] == settings], rows])
+        look = {"color": colour, "ls": "--" if strategy == RANDOM_OPPOSITE else "-", "lw": 1.3}
+        (line,) = axes.plot(path["ovhr"], path["value"], **look)
+        axes.vlines(rows["ovhr"], rows["low"], rows["high"], color=colour, lw=0.8)
+        axes.plot(rows["ovhr"], rows["value"], "o", color=colour, ms=5, zorder=3)
+        for row in rows.itertuples():
+            text = model if strategy == "none" else f"{row.discovery:g}"
+            place = {"xytext": (5, 4), "textcoords": "offset points", "fontsize": "small"}
+            axes.annotate(text, (row.ovhr, row.value), color=colour, **place)
+        lines[strategy] = line
+    axes.set(xlabel="opposite items in the lists", ylabel=METRIC_NAMES.get(quality, quality))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.margins(0.08)
+    figure.legend(lines.values(), lines.keys(), loc="outside upper center", ncols=5, frameon=False)
+    return figure
+
+
+def metric_bars(metrics: pd.DataFrame, metric: str = "ndcg") -> Figure:
+    """The best candidates by one metric, with 95% intervals. Baselines are grey."""
+    rows = metrics[metrics["metric"] == metric].sort_values("value", ascending=metric == "rmse")
+    rows = rows.head(_MAX_BARS)[::-1]
+    is_popular = (rows["model"] == POPULAR.model) & (rows["strategy"] == POPULAR.strategy)
+    colours = (is_popular | (rows["strategy"] == RANDOM_OPPOSITE)).map({True: GREY, False: BLUE})
+    names = [
+        f"{row.model}{f' {row.strategy} {row.discovery:g}' * (row.strategy != 'none')} {row.settings}"
+        for row in rows.itertuples()
+    ]
+    figure, axes = new_figure(height=0.8 + 0.24 * len(rows))
+    places = range(len(rows))
+    axes.barh(places, rows["value"], 0.7, color=list(colours))
+    axes.hlines(places, rows["low"], rows["high"], color="black", lw=1)
+    axes.set_yticks(places, [label(name, 48) for name in names], fontsize="small")
+    axes.set_xlabel(METRIC_NAMES.get(metric, metric))
+    axes.margins(y=0.02)
+    return figure
