@@ -23,11 +23,6 @@ class Candidate:
         """Its columns in the tables."""
         return vars(self) | {"settings": " ".join(f"{k}={v}" for k, v in self.settings)}
 
-    @property
-    def title(self) -> str:
-        dial = "" if self.strategy == "none" else f" with {self.strategy} at {self.discovery:g}"
-        return f"{self.model}{dial} {self.key['settings']}".strip()
-
     def options(self, shared: EvaluationOptions) -> Tunable:
         return Tunable(**shared.pick(Tunable) | dict(self.settings))
 
@@ -37,6 +32,11 @@ class Candidate:
 
 
 POPULAR = Candidate("popular", "none", 0.0)
+
+
+def title(model: str, strategy: str, discovery: float, settings: str) -> str:
+    dial = "" if strategy == "none" else f", {strategy} at {discovery:g}"
+    return f"{model}{dial} {settings}".strip()
 
 
 def asked_for(options: EvaluationOptions) -> list[Candidate]:

@@ -10,12 +10,14 @@ import pandas as pd
 from pyspark.sql import DataFrame
 
 from polarspark import runtime
+from polarspark.counter.strategies import SOFTENING
 from polarspark.errors import InputError
 from polarspark.evaluate.candidates import (
     POPULAR,
     RANDOM_OPPOSITE,
     Candidate,
     asked_for,
+    title,
     with_baselines,
 )
 from polarspark.evaluate.contest import Contest
@@ -139,11 +141,9 @@ def _measure(contest: Contest, judge: Judge, tallies: dict[Candidate, Tally], st
     for candidate in tallies:
         sharing_a_model[contest.fit_key(candidate)].append(candidate)
     for group in sharing_a_model.values():
-        with (
-            stage(group[0].title if len(group) == 1 else group[0].plain().title),
-            runtime.temporary(),
-        ):
-            model = contest.fit(group[0])
+        fitted = group[0] if group[0].strategy in SOFTENING else group[0].plain()
+        with stage(title(**fitted.key)), runtime.temporary():
+            model = contest.fit(fitted)
             errors = {"rmse": judge.squared_errors(model)} if model.predicts_ratings else {}
             for candidate in group:
                 lists = contest.lists(candidate, model, judge.user_ids)

@@ -37,7 +37,7 @@ def ranking_metrics(hits: np.ndarray, n_relevant: np.ndarray, k: int) -> dict[st
 
 
 def list_diversity(sets: np.ndarray, listed: np.ndarray) -> Ratio:
-    """The mean Jaccard distance between two items of a list; `sets` is users by ranks by members."""
+    """Mean Jaccard distance between two items of a list; `sets` is users by ranks by members."""
     total = np.zeros(len(sets))
     for rank in range(1, sets.shape[1]):
         total += jaccard_distance(sets[:, :rank], sets[:, rank, None]).sum(axis=1) * listed[:, rank]

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from polarspark.evaluate.candidates import POPULAR, RANDOM_OPPOSITE
+from polarspark.evaluate.candidates import POPULAR, RANDOM_OPPOSITE, title
 from polarspark.evaluate.results import KEYS
 from polarspark.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, label, new_figure
 
@@ -45,10 +45,7 @@ def metric_bars(metrics: pd.DataFrame, metric: str = "ndcg") -> Figure:
     rows = rows.head(_MAX_BARS)[::-1]
     is_popular = (rows["model"] == POPULAR.model) & (rows["strategy"] == POPULAR.strategy)
     colours = (is_popular | (rows["strategy"] == RANDOM_OPPOSITE)).map({True: GREY, False: BLUE})
-    names = [
-        f"{row.model}{f' {row.strategy} {row.discovery:g}' * (row.strategy != 'none')} {row.settings}"
-        for row in rows.itertuples()
-    ]
+    names = [title(*key) for key in rows[KEYS].itertuples(index=False)]
     figure, axes = new_figure(height=0.8 + 0.24 * len(rows))
     places = range(len(rows))
     axes.barh(places, rows["value"], 0.7, color=list(colours))

@@ -81,7 +81,7 @@ def _describe_dial(run: Run, result: Evaluation) -> None:
     if figures:
         text = (
             "Each point is one setting of the dial, with its 95% interval. Further right is more "
-            "from the other side, and higher is better. Each strategy has its best point of the grid."
+            "from the other side; higher is better. With a grid, each strategy has its best point."
         )
         run.sections.append(Section("What the dial costs", text, figures))
 

@@ -1,0 +1,120 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark.sql import functions as F
+from sklearn.metrics import mean_squared_error, ndcg_score
+
+import polarspark
+from polarspark import InputError, evaluate_recommenders, run_job
+from polarspark.cli import parse
+from polarspark.evaluate.contest import Contest
+from polarspark.evaluate.sides import labels_of
+from polarspark.io.scaled import scale_of, with_scale
+
+QUICK = {"solver": "arrow", "rank": 2, "iterations": 2}
+
+
+@pytest.mark.smoke
+def test_the_jobs_metrics_equal_a_count_by_hand(spark, table, tmp_path):
+    paths = {name: tmp_path / f"{name}.csv" for name in ("input", "items", "item_labels")}
+    table.to_csv(paths["input"], index=False)
+    genres = {item: {"abc"[item % 3], "cd"[item % 2]} for item in range(40)}
+    items = pd.DataFrame({"item_id": range(40), "genres": map("|".join, genres.values())})
+    items.to_csv(paths["items"], index=False)
+    items.assign(side=["x", "y"] * 15 + ["neutral"] * 10).to_csv(paths["item_labels"], index=False)
+    options = {"strategy": "bridge", "discovery": 0.4, "top_k": 5, "test_share": 0.4, **QUICK}
+    run_job("evaluate", spark, output=tmp_path / "out", **paths, **options)
+    metrics = pd.read_parquet(tmp_path / "out/metrics")
+    found = metrics.pivot(index="strategy", columns="metric", values="value")
+
+    with polarspark.workspace():
+        ratings = polarspark.read_ratings(spark, paths["input"])
+        [(train, test)] = polarspark.split_ratings(ratings, test_share=0.4)
+        model = polarspark.fit_als(train, **QUICK)
+        frames = train, test, polarspark.bridge(model, 5, discovery=0.4), model.predict(test)
+        train, test, lists, predicted = (
+            frame.toPandas().astype({"user_id": int, "item_id": int}) for frame in frames
+        )
+    lists, predicted = lists.merge(test, "left"), predicted.merge(test)
+    relevant, scores = np.zeros((2, 80, 40))
+    relevant[test["user_id"], test["item_id"]] = test["rating"] >= 7.75
+    scores[lists["user_id"], lists["item_id"]] = 1 / lists["rank"]
+    judged = relevant.any(axis=1)
+    opposite = (lists["item_id"] < 30) & ((lists["user_id"] + lists["item_id"]) % 2 == 1)
+    distances = [
+        1 - len(a & b) / len(a | b)
+        for _, own in lists.groupby("user_id")
+        for a, b in combinations(own["item_id"].map(genres), 2)
+    ]
+    expected = {
+        "ndcg": ndcg_score(relevant[judged], scores[judged], k=5),
+        "precision": (relevant * (scores > 0))[judged].sum() / judged.sum() / 5,
+        "rmse": mean_squared_error(predicted["rating"], predicted["score"].clip(1, 10)) ** 0.5,
+        "coverage": lists["item_id"].nunique() / 40,
+        "novelty": -np.log2(lists["item_id"].map(train["item_id"].value_counts()) / 80).mean(),
+        "diversity": np.mean(distances),
+        "ovhr": opposite.mean(),
+        "list_rating": lists["rating"].mean(),
+        "opposite_rating": lists["rating"][opposite].mean(),
+    }
+    assert found.loc["bridge", list(expected)].to_dict() == pytest.approx(expected)
+    assert found.loc["random-opposite", "ovhr"] == pytest.approx(expected["ovhr"], abs=0.01)
+
+    best = parse("recommend", ["--config", str(tmp_path / "out/best.toml"), "--output", "lists"])
+    assert (best.strategy, best.discovery, best.rank, best.top_k) == ("bridge", 0.4, 2, 5)
+
+
+def test_no_held_out_rating_reaches_the_histograms_the_camps_or_the_model(
+    spark, table, monkeypatch
+):
+    learnt, fit = [], Contest.fit
+
+    def watched(contest, candidate):
+        model = fit(contest, candidate)
+        if candidate.strategy == "prcp":
+            scores = sorted(contest.polarization.select("item_id", "histogram").collect())
+            lean = contest.prepare(candidate)[1].divide.lean
+            learnt.append((scores, lean.tolist(), model.ranker.hotlist.tolist()))
+        return model
+
+    monkeypatch.setattr(Contest, "fit", watched)
+    options = {"model": "popular", "strategy": "prcp", "discovery": 1}
+    with polarspark.workspace():
+        ratings = polarspark.read_ratings(spark, spark.createDataFrame(table))
+        [(train, test)] = polarspark.split_ratings(ratings)
+        flipped = train.union(test.withColumn("rating", 11 - F.col("rating")))
+        flipped = flipped.withColumn(
+            "rating", with_scale(F.col("rating"), "rating", scale_of(train))
+        )
+        first, second = (
+            evaluate_recommenders(each, **options).metrics.set_index("metric")["value"]
+            for each in (ratings, flipped)
+        )
+    assert learnt[0] == learnt[1]
+    assert list(first["ovhr"]) == list(second["ovhr"])
+    assert list(first["list_rating"]) == pytest.approx(list(11 - second["list_rating"]))
+
+
+def test_clicks_in_folds_on_a_sample_of_users(spark, table):
+    clicks = spark.createDataFrame(table.query("rating > 6")[["user_id", "item_id"]])
+    options = {"model": "popular", "strategy": "bridge", "discovery": 0.3}
+    result = evaluate_recommenders(clicks, split="kfold", folds=2, max_users=40, **options)
+    ndcg = result.metrics.query("metric == 'ndcg'")
+    assert ndcg["strategy"].tolist() == ["bridge", "none"]
+    assert ndcg["value"].nunique() == 1
+    assert 25 < ndcg["n_users"].iloc[0] < 55
+    assert "clicks" in result.notes[0]
+
+
+def test_user_labels_give_the_items_their_sides(spark):
+    rows = [("d", "left", 5.0), ("r", "left", 1.0), ("d", "both", 5.0), ("r", "both", 4.5)]
+    rows += [("d", "right", 2.0), ("r", "right", 3.0), ("i", "both", 1.0), ("d", "alone", 5.0)]
+    train = polarspark.read_ratings(spark, spark.createDataFrame(rows, ["user", "item", "rating"]))
+    users = spark.createDataFrame([("d", "D"), ("r", " R"), ("i", "I")], ["user_id", "label"])
+    sides = labels_of(users, None, ("D", "R")).sides(train, 0.15)
+    assert dict(sides.items.collect()) == {"left": -1, "right": 1}
+    assert dict(sides.users.collect()) == {"d": -1, "r": 1}
+    with pytest.raises(InputError, match="one table has: D, I, R"):
+        labels_of(users, None, ("Dem", "Rep"))
