@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.detect_families import N_BINS, held_out
 from polarspark.kernels.measures import rival_measures
+from polarspark.kernels.resampling import score_interval
 from polarspark.polarization.classifier import THRESHOLD, load_classifier
 from polarspark.scale import Scale, infer_scale
 
@@ -22,6 +23,15 @@ def aucs(histograms: np.ndarray, labels: np.ndarray, scale: Scale) -> dict[str, 
     methods = {"classifier": load_classifier().score} | rival_measures(scale)
     scores = {name: np.nan_to_num(method(histograms), nan=-1e9) for name, method in methods.items()}
     return {name: roc_auc_score(labels, values) for name, values in scores.items()}
+
+
+def interval_coverage(n_ratings: int) -> float:
+    """How often the interval from a sample holds the score of its whole population."""
+    rng, score = np.random.default_rng(0), load_classifier().score
+    populations = rng.dirichlet(np.full(10, 2), 3000)
+    samples, settled = rng.multinomial(n_ratings, populations) * 1.0, score(populations * 1e5)
+    low, high = score_interval(samples, score, resamples=40, seed=0).T
+    return float(((low <= settled) & (settled <= high)).mean())
 
 
 def read(path: Path) -> tuple[pd.DataFrame, np.ndarray, Scale]:
@@ -37,6 +47,7 @@ def read(path: Path) -> tuple[pd.DataFrame, np.ndarray, Scale]:
 
 
 def main(data: Path | None = None) -> None:
+    print("interval coverage:", {n: round(interval_coverage(n), 3) for n in (3, 25, 200, 5000)})
     results = {}
     for fewest in (30, 5):
         trials = [aucs(*held_out(1000, n, seed=n, fewest=fewest), Scale(1, n, n)) for n in N_BINS]

@@ -6,6 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from polarspark.errors import InputError
+from polarspark.io.packed import counted
 from polarspark.io.scaled import scale_of, with_scale
 from polarspark.scale import Scale
 
@@ -45,8 +46,13 @@ def histogram_aggregates(scale: Scale, times: Column | None = None) -> list[Colu
 
 
 def bin_ratings(ratings: DataFrame) -> DataFrame:
-    """Columns: item_id, n_ratings, mean, histogram, gap. Takes what `read_ratings` returns."""
-    aggregates = histogram_aggregates(required_scale(ratings, "rating"))
+    """Columns: item_id, n_ratings, mean, histogram, gap. Takes what `read_ratings` returns.
+
+    Where there is a column `n_alike`, each row stands for that many ratings.
+    """
+    ratings = counted(ratings)
+    times = F.col("n_alike") if "n_alike" in ratings.columns else None
+    aggregates = histogram_aggregates(required_scale(ratings, "rating"), times)
     return ratings.groupBy("item_id").agg(*aggregates).select(*HISTOGRAM_COLUMNS)
 
 

@@ -11,22 +11,24 @@ from pyspark.sql import functions as F
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io import intake, tables
-from polarspark.io.binning import HISTOGRAM_COLUMNS, bin_ratings, histogram_aggregates
+from polarspark.io.binning import HISTOGRAM_COLUMNS, bin_ratings
 from polarspark.io.columns import ITEM, Field, TableSpec
 from polarspark.io.intake import Loaded
 from polarspark.io.opening import Input, RawTable, open_table
 from polarspark.io.ratings import as_ratings
-from polarspark.io.scaled import scale_of
+from polarspark.io.scaled import scale_of, with_scale
 from polarspark.options.base import RatingsOptions
 from polarspark.scale import MAX_LEVELS, Scale, infer_scale, parse_bounds
 
 _WORD = r"(?:ratings?|stars?|votes?|score|level|count|[rnx★])"
-_LEVEL = re.compile(rf"(?:{_WORD}[ _-]?)?([+-]?\d+(?:[.,]\d+)?)(?:[ _-]?{_WORD})?", re.IGNORECASE)
+_NUMBER = r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]\d+)?"
+_GLOSS = r" *(?:\(\D+\)|[-–=:] *\D+)"
+_LEVEL = re.compile(rf"(?:{_WORD}[ _-]?)?({_NUMBER})(?:[ _-]?{_WORD}|{_GLOSS})?", re.IGNORECASE)
 _MAX_COUNT = 1e12
 
 
 def _level_of(name: str) -> float | None:
-    """The level that a column stands for: `4`, `4,5`, `ratings_4` or `4 stars`."""
+    """The level that a column stands for: `4`, `4,5`, `ratings_4`, `4 stars` or `4 - agree`."""
     match = _LEVEL.fullmatch(name.strip().replace("−", "-"))
     return float(match[1].replace(",", ".")) if match else None
 
@@ -65,6 +67,13 @@ def load_histograms(spark: SparkSession, data: Input, options: RatingsOptions) -
     levels = _levels(raw, options.missing)
     scale = _scale(raw.name, sorted(levels.values()), options.scale)
     table = tables.typed(raw, HISTOGRAMS, options)
+    unused = [name for name in table.notes["unused_columns"] if _level_of(name) is None]
+    if unused and not options.scale and len(levels) < (scale.levels or 0):
+        raise InputError(
+            f"{raw.name} has counts for {len(levels)} levels of the scale {scale}, and also the "
+            f"columns {', '.join(unused[:9])}. Name each column of counts by its value. If none "
+            f"is missing, pass --scale {scale.low:g}:{scale.high:g}."
+        )
     counts = F.array(*(F.coalesce(column, F.lit(0.0)) for column in levels))
     notes = {**table.notes, "scale": scale.to_dict(), "scale_inferred": options.scale is None}
     with runtime.workspace():
@@ -72,9 +81,8 @@ def load_histograms(spark: SparkSession, data: Input, options: RatingsOptions) -
         loaded = intake.account(table.name, rows, notes, options.max_unreadable)
     titles = ["title"] if "title" in raw.columns else []
     pairs = F.arrays_zip(F.array(*map(F.lit, levels.values())), counts)
-    long = loaded.frame.select("item_id", F.inline(pairs).alias("rating", "times"))
-    aggregates = histogram_aggregates(scale, F.col("times"))
-    items = long.groupBy("item_id").agg(*aggregates)
+    long = loaded.frame.select("item_id", F.inline(pairs).alias("rating", "n_alike"))
+    items = bin_ratings(long.withColumn("rating", with_scale(F.col("rating"), "rating", scale)))
     if titles:  # apart, since an aggregate of text would make the sums above sort their input
         titled = loaded.frame.groupBy("item_id").agg(F.max("title").alias("title"))
         items = items.join(titled, "item_id", "left")
@@ -113,8 +121,11 @@ def _scale(name: str, levels: list[float], given: str | None) -> Scale:
 
 def _reject_bad_counts(rows: DataFrame, counts: Column) -> DataFrame:
     is_bad = F.exists(counts, lambda n: (n < 0) | (n > _MAX_COUNT) | (n != F.rint(n)))
-    fault = F.when(is_bad, "a count is negative, fractional or too large").when(
-        F.array_max(counts) == 0, intake.empty("histogram")
+    is_total = F.col("item_id").cast("string").rlike(r"(?i)^(grand )?totals?:?$")
+    fault = (
+        F.when(is_total, "skipped row of totals")
+        .when(is_bad, "a count is negative, fractional or too large")
+        .when(F.array_max(counts) == 0, intake.empty("histogram"))
     )
     described = F.concat_ws(",", F.col("item_id").cast("string"), counts.cast("array<string>"))
     return rows.withColumns(

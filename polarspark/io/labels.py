@@ -32,8 +32,8 @@ LABELS = TableSpec(
     ),
     positions=("item_id", "label", "rater"),
 )
-_YES = r"^(1([.,]0+)?|true|t|yes|y|polari[sz]ed)$"
-_NO = r"^(0([.,]0+)?|false|f|no|n|(not|non|un)[ _-]?polari[sz]ed)$"
+_YES = r"^(1([.,]0+)?(e\+0+)?|true|t|yes|y|polari[sz]ed)$"
+_NO = r"^(0([.,]0+)?(e\+0+)?|false|f|no|n|(not|non|un)[ _-]?polari[sz]ed)$"
 
 
 def load_labels(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
@@ -63,7 +63,7 @@ def _store_at(spark: SparkSession, data: Input) -> LabelStore | None:
 def _parse_labels(rows: DataFrame) -> DataFrame:
     text = F.lower(F.trim("label"))
     label = F.when(text.rlike(_YES), True).when(text.rlike(_NO), False)
-    fault = F.when(text == "", intake.empty("label")).when(
+    fault = F.when(text.isin("", "na", "n/a", "nan", "null"), intake.empty("label")).when(
         label.isNull(), "label is not 1/0, true/false or yes/no"
     )
     described = F.concat_ws(",", F.col("item_id").cast("string"), "label")

@@ -18,11 +18,12 @@ def name_shapes(histograms: np.ndarray) -> np.ndarray:
         for depth in ("valley", "rim")
     )
     n = np.maximum(segments.sum(axis=0), 1)
+    smaller_side = (np.minimum(segments[:2].sum(axis=0), segments[3:].sum(axis=0)) / n).round(9)
     even = fold(np.full((1, histograms.shape[1]), 1 / histograms.shape[1]))
     unevenness = np.abs(segments / n - even).sum(axis=0).round(9) / 2
     peak_at_end = segments[[0, -1]].max(axis=0).round(6) >= segments[1:-1].max(axis=0).round(6)
     rules = {
-        "U": (has_valley | has_rim) & (features["smaller_side"] >= 0.17),
+        "U": (has_valley | has_rim) & (smaller_side >= 0.17),
         "flat": unevenness <= 0.12,
         "J": peak_at_end,
     }

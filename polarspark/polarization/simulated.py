@@ -45,8 +45,8 @@ def u_shape(rng: np.random.Generator, size: int, n_bins: int) -> np.ndarray:
 def two_camps(rng: np.random.Generator, size: int, n_bins: int) -> np.ndarray:
     """A bell on each side, of equal or of very unequal size."""
     low, high = (
-        _normal(rng.uniform(*centres, size), rng.uniform(0.03, 0.16, size), n_bins)
-        for centres in ((0, 0.33), (0.67, 1))
+        _normal(rng.uniform(start, end, size), rng.uniform(0.03, 0.16, size), n_bins)
+        for start, end in ((0.0, 0.33), (0.67, 1.0))
     )
     return _mix(low, high, rng.beta(2.5, 2.5, size))
 

@@ -28,12 +28,13 @@ def shape_sections(items: DataFrame, titles: Titles = None) -> list[Section]:
     """A gallery: the most rated items of each shape."""
     shape = Window.partitionBy("shape")
     rank = F.row_number().over(shape.orderBy(F.desc("n_ratings"), F.col("item_id").cast("string")))
-    ranked = items.withColumns({"rank": rank, "alike": F.count("*").over(shape)})
+    ranked = items.withColumn("rank", rank)
+    sizes = {row["shape"]: row["count"] for row in items.groupBy("shape").count().collect()}
     examples = sorted(ranked.where(F.col("rank") <= COLUMNS).collect(), key=lambda item: item.rank)
     return [
         Section(
             f"Shape: {name}",
-            f"{_MEANINGS[name]} Items of this shape: {shown[0].alike:,}. The most rated:",
+            f"{_MEANINGS[name]} Items of this shape: {sizes[name]:,}. The most rated:",
             [histograms_figure(shown, titles)],
         )
         for name in SHAPES

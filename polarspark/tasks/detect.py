@@ -50,6 +50,8 @@ def read_input(run: Run, options: RatingsJob) -> tuple[DataFrame, DataFrame | No
         how = RatingsOptions(**options.pick(RatingsOptions))
         histograms = run.take(load_histograms(run.spark, options.input, how))
     run.findings.append(f"Scale: {required_scale(histograms, 'mean')}.")
+    if unused := run.intakes["input"].notes["unused_columns"]:
+        run.findings.append(f"Columns not taken for counts: {', '.join(unused)}.")
     return histograms, None
 
 

@@ -84,5 +84,5 @@ def test_shapes():
     counts = [[40, 8, 4, 8, 40], [8, 4, 8, 20, 60], [2, 8, 30, 45, 15], [21, 19, 22, 18, 20]]
     for view in (np.array(counts), np.array(counts)[:, ::-1]):
         assert name_shapes(view).tolist() == ["U", "J", "bell", "flat"]
-    assert name_shapes(np.array([[50, 50], [95, 5]])).tolist() == ["U", "J"]
+    assert name_shapes(np.array([[50, 50], [95, 5], [0, 1]])).tolist() == ["U", "J", "J"]
     assert name_shapes(np.array([[33, 34, 33]])).tolist() == ["flat"]
