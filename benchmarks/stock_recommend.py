@@ -12,6 +12,7 @@ from pyspark.ml.recommendation import ALS
 from pyspark.sql import Window
 from pyspark.sql import functions as F
 
+from polarspark.options.models import REGULARIZATION, FitOptions
 from polarspark.tasks.session import start_local
 
 
@@ -27,9 +28,9 @@ def main(source: str, output: str, rank: str = "32", iterations: str = "10") -> 
     model = ALS(
         rank=int(rank),
         maxIter=int(iterations),
-        regParam=0.1,
+        regParam=REGULARIZATION["ranking"],
         implicitPrefs=True,
-        alpha=2.0,
+        alpha=FitOptions().alpha,
         numUserBlocks=cores,
         numItemBlocks=cores,
         seed=0,

@@ -18,6 +18,7 @@ _EXPORTS = {
     "io.posts": ["read_posts"],
     "io.reviews": ["read_reviews"],
     "polarization.detect": ["detect_polarization", "score_histograms"],
+    "polarization.classifier": ["load_classifier"],
     "polarization.timeline": ["polarization_over_time"],
     "polarization.training": ["train_classifier"],
     "polarization.camps": ["find_camps"],

@@ -64,7 +64,7 @@ def parse(job: str, flags: Sequence[str]) -> Options | None:
         help=JOBS[job][1],
         help_format="plaintext",
         version_flags=(),
-        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+        default_parameter=Parameter(consume_multiple=True, negative_iterable=(), negative_none=()),
     )
     path = _config_path(flags)
     from_file = read_config(path, declared) if path else {}

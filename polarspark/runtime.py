@@ -50,6 +50,35 @@ def parallelism(spark: SparkSession) -> int:
     return spark.range(4096).selectExpr("max(spark_partition_id()) + 1").collect()[0][0]
 
 
+def estimated_bytes(frame: DataFrame) -> int | None:
+    """The optimizer's estimate of a DataFrame's size, where it has one."""
+    if context(frame.sparkSession) is None:
+        return None
+    size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
+    return size if size < 2**40 else None  # it says "unknown" with a huge number
+
+
+def stop(spark: SparkSession) -> Any:
+    """Stop a session; returns the process of its JVM, if this program started one."""
+    sc: Any = context(spark)
+    process = sc and getattr(sc._gateway, "proc", None)
+    with suppress(Exception):  # after Ctrl-C the JVM may be gone already
+        spark.stop()
+    return process
+
+
+def end_jvm(process: Any) -> None:
+    """End the JVM of a stopped session, such that this program can start another."""
+    from pyspark import SparkContext
+
+    if process:
+        with suppress(Exception):
+            SparkContext._gateway.close()  # type: ignore[union-attr]
+        process.terminate()
+        process.wait()
+        SparkContext._gateway = SparkContext._jvm = None
+
+
 @dataclass(frozen=True)
 class _Workspace:
     scratch_dir: str | None

@@ -7,7 +7,7 @@ whatever the number of buckets and whatever the type of the id.
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from polarspark import runtime
 
 Scattered = Iterator[tuple[int, pa.Table]]
 SCATTER_ROWS = 1_000_000
+_BUCKET_BYTES, _TASK_BYTES, _MAX_BUCKETS = 32 * 2**20, 512 * 2**20, 4096
 
 
 def as_text(ids: pa.Array) -> pa.Array:
@@ -34,10 +35,21 @@ def hash_ids(ids: pa.Array) -> np.ndarray:
     return pd.util.hash_array(as_text(ids).to_numpy(zero_copy_only=False), categorize=False)
 
 
-def bucket_count(spark: SparkSession) -> int:
-    """Enough that a bucket fits in a task's memory, few enough that its pieces are not tiny."""
-    cores = runtime.parallelism(spark)
-    return cores * max(2, min(16, 1024 // cores))
+class Spread(NamedTuple):
+    """Into how many buckets, and over how many tasks. Neither changes any result."""
+
+    buckets: int
+    tasks: int
+
+    @classmethod
+    def of(cls, spark: SparkSession, size_bytes: int | None) -> "Spread":
+        """A bucket must fit in a task's memory, and on Spark 3.5 all of a task's in one batch."""
+        cores = runtime.parallelism(spark)
+        if size_bytes is None:
+            return cls(8 * cores, cores)
+        tasks = min(cores * -(-max(size_bytes, 1) // (cores * _TASK_BYTES)), _MAX_BUCKETS)
+        per_task = -(-max(size_bytes, 1) // (tasks * _BUCKET_BYTES))
+        return cls(tasks * min(per_task, _MAX_BUCKETS // tasks), tasks)
 
 
 def scatter(table: pa.Table, column: str, buckets: int) -> Scattered:
@@ -79,11 +91,11 @@ def thaw(cell: pa.Scalar) -> Any:
 def shuffle(
     frame: DataFrame,
     before: Callable[[Iterable[pa.RecordBatch]], Scattered],
-    after: Callable[[int, pa.Table], Iterable[pa.RecordBatch]],
+    after: Callable[[int, list[pa.Table]], Iterable[pa.RecordBatch]],
     schema: StructType | str,
+    tasks: int,
 ) -> DataFrame:
-    """`before` deals a partition out to buckets; `after` gets all of a bucket as one table."""
-    tasks = runtime.parallelism(frame.sparkSession)
+    """`before` deals a partition out to buckets; `after` gets all the tables of a bucket."""
 
     def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for bucket, table in before(batches):
@@ -93,7 +105,7 @@ def shuffle(
     def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         parts = (part for batch in batches for part in zip(*batch.columns, strict=True))
         for bucket, cells in groupby(parts, key=lambda part: part[0].as_py()):
-            yield from after(bucket, pa.concat_tables(from_bytes(data) for _, data in cells))
+            yield from after(bucket, [from_bytes(data) for _, data in cells])
 
     # Hashing so few keys would load the tasks unevenly: pick a key that hashes to each in turn.
     wanted = F.pmod(F.col("bucket"), F.lit(tasks))

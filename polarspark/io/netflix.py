@@ -15,6 +15,7 @@ from polarspark.io.sources import Source
 from polarspark.io.text import Piece, piece_key, spark_lines
 
 FIELDS = ("user_id", "rating", "timestamp")
+FILM_LINE = r"\n[^\n:,]*:[ \t\r,]*\n"
 
 _LAYOUT = delimited.Layout(",", FIELDS, None, 0, {name: i for i, name in enumerate(FIELDS)})
 _PADDING = " \t\r,"  # a spreadsheet pads the film's line to three cells
@@ -50,7 +51,10 @@ def films_carried_in(source: Source) -> dict[int, str | None]:
     return carried
 
 
-def parse_piece(piece: Piece, carried: dict[int, str | None]) -> Iterator[pa.Table]:
+def parse_piece(piece: Piece, carried: dict[int, str | None] | None) -> Iterator[pa.Table]:
+    """`carried` is None where every piece starts at a FILM_LINE."""
+    if carried is None:
+        return parse(piece.lines, None)
     if not piece.starts_file and piece.key not in carried:
         raise InputError("The input, or the size of the cluster, changed while it was read. Retry.")
     return parse(piece.lines, carried.get(piece.key))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,8 +13,9 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from polarspark import runtime
 from polarspark.errors import InputError
-from polarspark.io import delimited, json_records, netflix, text
+from polarspark.io import byte_ranges, delimited, json_records, netflix, text
 from polarspark.io.columns import TableSpec, match_columns, parse_choices
 from polarspark.io.sources import HEAD_BYTES, Source, find_source
 from polarspark.options.base import ReadOptions
@@ -38,6 +40,14 @@ class RawTable:
     sample_times: Callable[[str], list[str | None]]
     id_types: dict[str, T.DataType] = field(default_factory=dict)  # where they are not text
     notes: dict[str, Any] = field(default_factory=dict)
+    local: tuple[Path, ...] = ()
+
+    def size_bytes(self) -> int | None:
+        """Roughly what it would take as plain text, if that can be told."""
+        if self.local:
+            return sum(map(byte_ranges.plain_size, self.local))
+        stored = runtime.estimated_bytes(self.frame)
+        return stored and 4 * stored
 
 
 def open_table(spark: SparkSession, data: Input, spec: TableSpec, options: ReadOptions) -> RawTable:
@@ -68,7 +78,7 @@ def open_table(spark: SparkSession, data: Input, spec: TableSpec, options: ReadO
         return [cell for table in opened.parse_head(lines) for cell in table[name].to_pylist()]
 
     whole_files = opened.whole_files or encoding.startswith(("utf-16", "utf-32"))
-    frame = text.raw_lines(source, whole_files=whole_files)
+    frame = text.raw_lines(source, whole_files=whole_files, boundary=opened.boundary)
     notes = opened.notes | {"encoding": encoding, "files": len(source.files)}
     return RawTable(
         source.name,
@@ -79,6 +89,7 @@ def open_table(spark: SparkSession, data: Input, spec: TableSpec, options: ReadO
         sample_times,
         opened.id_types,
         notes,
+        source.local,
     )
 
 
@@ -91,6 +102,7 @@ class _TextFormat:
     notes: dict[str, Any]
     whole_files: bool = False
     id_types: dict[str, T.DataType] = field(default_factory=dict)
+    boundary: str = byte_ranges.ANY_LINE
 
 
 def _flag_undecodable(table: pa.Table) -> pa.Table:
@@ -164,7 +176,8 @@ def _own_layout(
 
 
 def _open_netflix(source: Source, encoding: str) -> _TextFormat:
-    carried = {} if encoding.startswith("utf-16") else netflix.films_carried_in(source)
+    splits_blocks = not source.local and not encoding.startswith("utf-16")
+    carried = netflix.films_carried_in(source) if splits_blocks else None
     names = ("item_id", *netflix.FIELDS)
     return _TextFormat(
         lambda piece: netflix.parse_piece(piece, carried),
@@ -172,6 +185,7 @@ def _open_netflix(source: Source, encoding: str) -> _TextFormat:
         {name: name for name in names},
         names,
         {"format": "netflix"},
+        boundary=netflix.FILM_LINE,
     )
 
 

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from polarspark import runtime
 from polarspark.errors import InputError
-from polarspark.io import buckets, intake, tables
+from polarspark.io import buckets, intake, packed, tables
 from polarspark.io.columns import ITEM, RATING, TIME, USER, TableSpec
 from polarspark.io.intake import Intake, Loaded
 from polarspark.io.opening import Input, open_table, rechunk
@@ -31,7 +30,6 @@ RATINGS = TableSpec(
 )
 _MAX_DISTINCT_VALUES = 4096
 _MAX_OUTSIDE_SCALE = 0.25
-_BATCH_ROWS = 100_000
 _CLEAN = "polarspark.clicks"  # marks clicks, which have no scale to be known by
 
 
@@ -54,6 +52,22 @@ def as_ratings(ratings: DataFrame, scale: Scale | None = None) -> DataFrame:
     return read_ratings(ratings.sparkSession, ratings, scale=scale and (scale.low, scale.high))
 
 
+def packed_ratings(
+    ratings: DataFrame, scale: Scale | None = None
+) -> tuple[packed.Packed, Scale | None]:
+    """Any ratings in the reader's packed form, and their scale: `scale`, if that is given."""
+    own = scale_of(ratings, "rating")
+    is_on_scale = not (scale and own) or (scale.low, scale.high) == (own.low, own.high)
+    if not (packed.packed_form(ratings) and is_on_scale):
+        known = scale or own
+        ratings = read_ratings(
+            ratings.sparkSession, ratings, scale=known and (known.low, known.high)
+        )
+    form, found = packed.packed_form(ratings), scale_of(ratings, "rating")
+    assert form is not None
+    return form.kept(), found and (scale or own or found)
+
+
 def _is_clean(clicks: DataFrame) -> bool:
     return _CLEAN in clicks.schema["item_id"].metadata
 
@@ -72,14 +86,16 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
         )
     table = tables.typed(raw, RATINGS, options)
     with runtime.workspace():
-        parts = runtime.materialize(_settled_parts(table, bounds, options.missing))
+        parts = runtime.materialize(
+            _settled_parts(table, bounds, options.missing, raw.size_bytes())
+        )
         tallies = [json.loads(row.tally) for row in parts.select("tally").collect()]
         reasons: Counter[str] = sum((Counter(tally["rejected"]) for tally in tallies), Counter())
         account = Intake(
             table.name,
             sum(tally["used"] for tally in tallies),
             dict(sorted(reasons.items())),
-            _unpacked(parts.select("rejects"), "reason string, row string"),
+            packed.as_rows(parts.select("rejects"), "reason string, row string"),
             table.notes,
         )
         account.check(options.max_unreadable)
@@ -89,24 +105,26 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
                 f"--scale {options.scale}, such as:\n{account.examples([intake.OUTSIDE_SCALE])}\n"
                 "Widen the scale, or name the values that mean 'not rated' with --missing."
             )
-    frame = _unpacked(parts.select("ratings"), table.schema)
-    if "rating" not in frame.columns:
-        return Loaded(frame.withMetadata("item_id", {_CLEAN: True}), account)
-    scale = _scale(tallies, bounds)
-    notes = {**account.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
-    frame = frame.withColumn("rating", with_scale(F.col("rating"), "rating", scale))
-    return Loaded(frame, replace(account, notes=notes))
+    frame = packed.as_rows(parts.select("ratings", "times"), table.schema)
+    if "rating" in frame.columns:
+        scale = _scale(tallies, bounds)
+        notes = {**account.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
+        frame = frame.withColumn("rating", with_scale(F.col("rating"), "rating", scale))
+        account = replace(account, notes=notes)
+    else:
+        frame = frame.withMetadata("item_id", {_CLEAN: True})
+    return Loaded(packed.remember(frame, packed.Packed(parts, table.schema)), account)
 
 
 def _settled_parts(
-    table: tables.TypedTable, bounds: tuple[float, float] | None, missing: tuple[float, ...]
+    table: tables.TypedTable,
+    bounds: tuple[float, float] | None,
+    missing: tuple[float, ...],
+    size_bytes: int | None,
 ) -> DataFrame:
     """A row a bucket of users: its packed ratings and rejects, and a tally of both."""
-    count, parse, names = (
-        buckets.bucket_count(table.frame.sparkSession),
-        table.parse,
-        table.schema.names,
-    )
+    count, tasks = buckets.Spread.of(table.frame.sparkSession, size_bytes)
+    parse, names = table.parse, table.schema.names
 
     def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
         sifted = (_sift(rows, bounds, missing) for rows in parse(batches))
@@ -124,28 +142,30 @@ def _settled_parts(
 
         for rows in rechunk(good_rows(), buckets.SCATTER_ROWS):
             if "user_id" in names:
-                yield from buckets.scatter(rows, "user_id", count)
+                dealt = buckets.scatter(rows, "user_id", count)
             else:
-                yield from buckets.split(rows, (np.arange(len(rows)) % count).astype(np.uint16))
+                dealt = buckets.split(rows, (np.arange(len(rows)) % count).astype(np.uint16))
+            yield from ((bucket, packed.encoded(part)) for bucket, part in dealt)
             yield from rejected()
         yield from rejected()
 
-    def settle(bucket: int, rows: pa.Table) -> Iterator[pa.RecordBatch]:
-        good, bad, values = (None, rows, []) if bucket >= count else _settle(rows)
-        reasons = {
-            each["values"]: each["counts"] for each in bad["reason"].value_counts().to_pylist()
-        }
-        tally = {"used": len(good or ()), "rejected": reasons, "values": values}
-        packed = [buckets.to_bytes(part) if part else None for part in (good, bad)]
-        columns = [
-            pa.array([json.dumps(tally)]),
-            *(pa.array([each], pa.binary()) for each in packed),
-        ]
-        yield pa.RecordBatch.from_arrays(columns, ["tally", "ratings", "rejects"])
+    def settle(bucket: int, pieces: list[pa.Table]) -> Iterator[pa.RecordBatch]:
+        good, times, values = None, None, []
+        if bucket >= count:
+            bad = pa.concat_tables(pieces)
+        else:
+            good, bad, values = _settle(packed.joined(pieces))
+            if "timestamp" in names:  # kept apart, since most passes do not read them
+                good, times = good.drop_columns(["timestamp"]), good.select(["timestamp"])
+        reasons = dict(map(dict.values, bad["reason"].value_counts().to_pylist()))
+        tally = json.dumps({"used": len(good or ()), "rejected": reasons, "values": values})
+        cells = [[buckets.to_bytes(part) if part else None] for part in (good, times, bad)]
+        yield pa.record_batch([[bucket], [tally], *cells], schema=schema)
 
-    return buckets.shuffle(
-        table.frame, deal, settle, "tally string, ratings binary, rejects binary"
-    )
+    columns = "bucket long, tally string, ratings binary, times binary, rejects binary"
+    binary = [(name, pa.binary()) for name in ("ratings", "times", "rejects")]
+    schema = pa.schema([("bucket", pa.int64()), ("tally", pa.string()), *binary])
+    return buckets.shuffle(table.frame, deal, settle, columns, tasks)
 
 
 def _sift(
@@ -168,26 +188,17 @@ def _sift(
 
 
 def _settle(rows: pa.Table) -> tuple[pa.Table, pa.Table, list[list[float]]]:
-    values = _value_counts(rows["rating"]) if "rating" in rows.column_names else []
-    rows = pa.table(
-        {
-            name: pc.dictionary_encode(column.combine_chunks()) if name.endswith("_id") else column
-            for name, column in zip(rows.column_names, rows.columns, strict=True)
-        }
-    ).combine_chunks()
+    values = _value_counts(rows) if "rating" in rows.column_names else []
     rows, repeats = settle_repeats(rows) if "user_id" in rows.column_names else (rows, rows[:0])
-    described = tables.describe(_decoded(repeats))
-    return (
-        rows,
-        pa.table({"reason": pa.repeat(intake.REPEATED, len(repeats)), "row": described}),
-        values,
-    )
+    reasons = pa.repeat(intake.REPEATED, len(repeats))
+    bad = pa.table({"reason": reasons, "row": tables.describe(packed.decoded(repeats))})
+    return packed.encoded(rows), bad, values
 
 
-def _value_counts(ratings: pa.ChunkedArray) -> list[list[float]]:
+def _value_counts(rows: pa.Table) -> list[list[float]]:
     """Distinct values and how often each occurs; those of a continuous scale are pooled."""
-    counted = ratings.value_counts()
-    values, counts = counted.field("values").to_numpy(), counted.field("counts").to_numpy()
+    codes, distinct = packed.coded(rows, "rating")
+    values, counts = distinct.to_numpy(), np.bincount(codes)
     if len(values) > _MAX_DISTINCT_VALUES:
         order = np.argsort(values)
         values, counts = values[order], counts[order]
@@ -203,16 +214,3 @@ def _scale(tallies: list[dict[str, Any]], bounds: tuple[float, float] | None) ->
     values, counts = np.hstack([tally["values"] for tally in tallies if tally["values"]])
     distinct, which = np.unique(values, return_inverse=True)
     return infer_scale(distinct, np.bincount(which, counts).astype(np.int64), bounds)
-
-
-def _decoded(table: pa.Table) -> pa.Table:
-    plain = [(f.name, getattr(f.type, "value_type", f.type)) for f in table.schema]
-    return table.cast(pa.schema(plain))
-
-
-def _unpacked(packed: DataFrame, schema: Any) -> DataFrame:
-    def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for cell in (cell for batch in batches for cell in batch.column(0) if cell.is_valid):
-            yield from _decoded(buckets.from_bytes(cell)).to_batches(_BATCH_ROWS)
-
-    return packed.mapInArrow(unpack, schema)

@@ -3,9 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
+from polarspark.io.packed import numbers
+
 
 def settle_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The rows that count, and the rest. Ids must be dictionary-encoded, in one chunk."""
+    """The rows that count, and the rest. The table is as `packed.joined` returns it."""
     users, items = (table[name].chunk(0) for name in ("user_id", "item_id"))
     pairs = users.indices.to_numpy().astype(np.int64) * len(items.dictionary)
     pairs += items.indices.to_numpy()
@@ -19,7 +21,7 @@ def settle_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     if "timestamp" in table.column_names:
         times = table["timestamp"].take(rows).cast(pa.int64()).fill_null(-(2**63)).to_numpy()
     if "rating" in table.column_names:
-        ratings = table["rating"].take(rows).to_numpy()
+        ratings = numbers(table, "rating")[rows]
     order = np.lexsort((ratings, times, pairs[rows]))  # by rating too, so that sums have one order
     rows, times, ratings = rows[order], times[order], ratings[order]
     is_last = np.r_[pairs[rows][1:] != pairs[rows][:-1], True]
@@ -30,7 +32,7 @@ def settle_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     if "rating" in table.column_names:
         latest = times == times[is_last][pair]
         below_last = np.bincount(pair, (ratings - ratings[is_last][pair]) * latest)
-        values = table["rating"].to_numpy().copy()
+        values = numbers(table, "rating")
         values[rows[is_last]] += below_last / np.bincount(pair, latest)
         table = table.set_column(table.column_names.index("rating"), "rating", pa.array(values))
     return table.filter(keep), dropped

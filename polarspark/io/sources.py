@@ -12,6 +12,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io.locations import LocalPath, literal, local_path, locate
 
@@ -37,6 +38,7 @@ class Source:
     format: str  # one of STRUCTURED, or "text"
     files: tuple[str, ...]
     head: bytes = b""
+    local: tuple[Path, ...] = ()  # the files, if the tasks may open them themselves
 
     def load(self) -> DataFrame:
         """A structured source as Spark reads it."""
@@ -77,7 +79,8 @@ def find_source(spark: SparkSession, path: str | os.PathLike[str], format: str =
     for magic, what in _NOT_READ.items():
         if head.startswith(magic):
             raise InputError(f"{name} is {what}.")
-    return Source(spark, name, "text", files, head)
+    is_direct = local and local.uri.startswith("file:") and runtime.context(spark)
+    return Source(spark, name, "text", files, head, tuple(paths) if is_direct else ())
 
 
 def _has_partitions(folder: Path) -> bool:

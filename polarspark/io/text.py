@@ -1,4 +1,4 @@
-"""Text files as decoded lines. Spark fetches and splits the bytes; Python decodes them.
+"""Text files as decoded lines. Spark deals out the bytes; Python decodes them.
 
 Spark's own readers know few encodings and replace bad bytes without a word.
 """
@@ -18,6 +18,7 @@ from pyspark.sql import functions as F
 
 from polarspark import runtime
 from polarspark.errors import InputError
+from polarspark.io import byte_ranges
 from polarspark.io.sources import HEAD_BYTES, Source
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -49,6 +50,7 @@ def decode(chunks: Iterable[bytes], encoding: str) -> Iterator[pa.Array]:
             text, newline, unfinished = (unfinished + decoder.decode(chunk)).rpartition("\n")
         except UnicodeError as error:
             raise InputError(f"The input is not {encoding} ({error}). Check --encoding.") from None
+        _check_line(len(unfinished))
         if newline:
             yield pc.split_pattern(pa.array([text]), "\n").flatten()
     if unfinished:
@@ -89,8 +91,15 @@ def spark_lines(source: Source) -> DataFrame:
     return source.spark.read.text(list(source.files), lineSep="\n")
 
 
-def raw_lines(source: Source, *, whole_files: bool) -> DataFrame:
-    """Columns piece and line, for `pieces`. With `whole_files`, one task reads all of a file."""
+def raw_lines(
+    source: Source, *, whole_files: bool, boundary: str = byte_ranges.ANY_LINE
+) -> DataFrame:
+    """The input of `pieces`. With `whole_files`, one task reads all of a file.
+
+    Local files are split only at `boundary` (see `byte_ranges.plan`); others at any line.
+    """
+    if source.local:
+        return byte_ranges.plan(source.spark, source.local, None if whole_files else boundary)
     line = F.concat(F.col("value").cast("binary"), F.lit(b"\n")).alias("line")
     lines = spark_lines(source)
     if not whole_files:
@@ -109,9 +118,8 @@ def raw_lines(source: Source, *, whole_files: bool) -> DataFrame:
 
 def pieces(batches: Iterable[pa.RecordBatch], encoding: str, *, detect: bool) -> Iterator[Piece]:
     """Decode `raw_lines`. With `detect`, a file that is read whole may have its own encoding."""
-    for key, runs in groupby(_runs(batches), key=lambda run: run[0]):
-        chunks = _joined(data for _, data in runs)
-        first = next(chunks)
+    for key, chunks in _bytes_of_pieces(iter(batches)):
+        first = next(chunks, b"")
         own = encoding
         if detect and key & _WHOLE_FILE:
             # An odd last byte is the line end that `raw_lines` put after a UTF-16 file.
@@ -120,24 +128,46 @@ def pieces(batches: Iterable[pa.RecordBatch], encoding: str, *, detect: bool) ->
         yield Piece(key, decode(chain([first], chunks), own))
 
 
+def _bytes_of_pieces(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Iterator[bytes]]]:
+    first = next(batches, None)
+    if first is None:
+        return
+    batches = chain([first], batches)
+    if first.schema.names != ["ranges"]:
+        for key, runs in groupby(_runs(batches), key=lambda run: run[0]):
+            yield key, _joined(data for _, data in runs)
+        return
+    for ranges in (row for batch in batches for row in batch["ranges"].to_pylist()):
+        for starts_file, is_whole, chunks in byte_ranges.read(ranges, CHUNK_BYTES):
+            # Like Spark's lines, these end in a line end, which flushes the decoder.
+            yield (
+                starts_file * _STARTS_FILE + is_whole * _WHOLE_FILE,
+                _joined(chain(chunks, [b"\n"])),
+            )
+
+
 def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, memoryview]]:
     for batch in batches:
         if not batch.num_rows:
             continue
         keys, lines = batch.column(0).to_numpy(), batch.column(1).cast(pa.large_binary())
         offsets = np.frombuffer(lines.buffers()[1], np.int64)[lines.offset :][: len(lines) + 1]
-        if np.diff(offsets).max() > MAX_LINE_BYTES:
-            raise InputError(
-                f"The input has a line of more than {MAX_LINE_BYTES // 2**20} MiB. "
-                "Write one record on each line."
-            )
+        _check_line(np.diff(offsets).max())
         starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
         data = memoryview(lines.buffers()[2])
         for start, end in zip(starts, [*starts[1:], len(keys)], strict=True):
             yield int(keys[start]), data[offsets[start] : offsets[end]]
 
 
-def _joined(parts: Iterable[memoryview]) -> Iterator[bytes]:
+def _check_line(length: int) -> None:
+    if length > MAX_LINE_BYTES:
+        raise InputError(
+            f"The input has a line of more than {MAX_LINE_BYTES // 2**20} MiB. "
+            "Write one record on each line."
+        )
+
+
+def _joined(parts: Iterable[memoryview | bytes]) -> Iterator[bytes]:
     held = bytearray()
     for part in parts:
         held += part
@@ -149,5 +179,6 @@ def _joined(parts: Iterable[memoryview]) -> Iterator[bytes]:
 
 def contains(strings: pa.Array, text: str) -> bool:
     """A quick look at the raw bytes: False means that no string holds `text`."""
-    data = strings.buffers()[2]
-    return data is not None and text.encode() in data.to_pybytes()
+    buffer, wanted = strings.buffers()[2], text.encode()
+    data = buffer.to_pybytes() if buffer else b""
+    return wanted[:1] in data and wanted in data  # looking for one byte is ten times as fast

@@ -14,7 +14,7 @@ from scipy import sparse
 _CELLS_AT_A_TIME = 24_000
 _ROWS_AT_A_TIME = 2048
 _GRADIENT_STEPS = 3
-_COORDINATE_SWEEPS = 6
+_INNER_PIVOTS, _BLOCK_PIVOTS, _MAX_PIVOTS = 3, 10, 1000
 
 # The rating objective fits 1..5, so that the regularizer means the same on every scale.
 STARS_MIDDLE, STARS_HALF_RANGE = 3.0, 2.0
@@ -51,16 +51,19 @@ class Rectangle:
 
 @dataclass(frozen=True)
 class Fixed:
-    """The other side: its factors with a last row of zeros, and what every row's matrix shares."""
+    """The other side: its factors with a last row of zeros, and their Gram matrix."""
 
     factors: np.ndarray
     gram: np.ndarray
+    eigenvalues: np.ndarray
+    eigenvectors: np.ndarray
 
     @classmethod
-    def of(cls, factors: np.ndarray, loss: Loss) -> "Fixed":
-        rank = factors.shape[1]
-        gram = factors.T @ factors if loss.implicit else np.zeros((rank, rank), np.float32)
-        return cls(np.vstack([factors, np.zeros((1, rank), np.float32)]), gram)
+    def of(cls, factors: np.ndarray) -> "Fixed":
+        gram = factors.T @ factors
+        values, vectors = np.linalg.eigh(gram)
+        padded = np.vstack([factors, np.zeros((1, len(gram)), np.float32)])
+        return cls(padded, gram, values.clip(0), vectors)
 
 
 def rectangles(ratings: sparse.csr_matrix, loss: Loss) -> Iterator[Rectangle]:
@@ -86,13 +89,15 @@ def rectangles(ratings: sparse.csr_matrix, loss: Loss) -> Iterator[Rectangle]:
 
 
 def normal_equations(block: Rectangle, fixed: Fixed, loss: Loss) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's matrix, and its right-hand side as a row vector."""
+    """Each row's matrix, and its right-hand side."""
     rated = fixed.factors.take(block.columns, axis=0)
     weights, targets = loss.terms(block.ratings)
     weighted = rated if weights is None else rated * weights[..., None]
-    matrices = weighted.transpose(0, 2, 1) @ rated + fixed.gram
+    matrices = weighted.transpose(0, 2, 1) @ rated
+    if loss.implicit:
+        matrices += fixed.gram
     np.einsum("nii->ni", matrices)[...] += block.ridge[:, None]
-    return matrices, targets[:, None] @ rated
+    return matrices, (targets[:, None] @ rated)[:, 0]
 
 
 def solve(ratings: sparse.csr_matrix, fixed: Fixed, loss: Loss) -> np.ndarray:
@@ -101,29 +106,31 @@ def solve(ratings: sparse.csr_matrix, fixed: Fixed, loss: Loss) -> np.ndarray:
     for block in rectangles(ratings, loss):
         matrices, right = normal_equations(block, fixed, loss)
         if loss.nonnegative:
-            factors[block.rows] = list(map(_solve_nonnegative, matrices, right[:, 0]))
+            factors[block.rows] = _pivot(matrices, right, right > 0, _MAX_PIVOTS)
         else:
-            factors[block.rows] = np.linalg.solve(matrices, right.transpose(0, 2, 1))[..., 0]
+            factors[block.rows] = np.linalg.solve(matrices, right[..., None])[..., 0]
     return factors
-
-
-def _solve_nonnegative(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
-    from scipy.linalg import lapack
-    from scipy.optimize import nnls
-
-    upper = lapack.dpotrf(matrix)[0]
-    return nnls(upper, lapack.dtrtrs(upper, right, trans=1)[0], maxiter=50 * len(right))[0]
 
 
 def improve(block: Rectangle, start: np.ndarray, fixed: Fixed, loss: Loss) -> np.ndarray:
     """Better factors than `start`, in a few cheap steps: all that an inner iteration needs."""
-    descend = _coordinate_descent if loss.nonnegative else _conjugate_gradient
-    return descend(block, start, fixed, loss)
+    if not loss.nonnegative:
+        return _conjugate_gradient(block, start, fixed, loss)
+    matrices, right = normal_equations(block, fixed, loss)
+    free = np.where(start.any(axis=1, keepdims=True), start > 0, right > 0)
+    return _pivot(matrices, right, free, _INNER_PIVOTS)
 
 
 def _conjugate_gradient(block: Rectangle, x: np.ndarray, fixed: Fixed, loss: Loss) -> np.ndarray:
+    """Preconditioned by the matrix that a row would have if it had rated average columns."""
     rated = fixed.factors.take(block.columns, axis=0)
     weights, targets = loss.terms(block.ratings)
+    ridge, basis, height = block.ridge[:, None], fixed.eigenvectors, len(fixed.factors)
+    if weights is None:
+        share = ridge / np.float32(loss.regularization * height)
+    else:
+        share = 1 + weights.sum(axis=1, keepdims=True) / np.float32(height)
+    inverse = 1 / (share * fixed.eigenvalues + ridge)
 
     def times_matrix(vectors: np.ndarray, minus: np.ndarray | None = None) -> np.ndarray:
         along = (rated @ vectors[..., None])[..., 0]
@@ -131,28 +138,38 @@ def _conjugate_gradient(block: Rectangle, x: np.ndarray, fixed: Fixed, loss: Los
             along *= weights
         if minus is not None:
             along -= minus
-        product = (along[:, None] @ rated)[:, 0] + block.ridge[:, None] * vectors
-        return product + (vectors[:, None] @ fixed.gram)[:, 0] if loss.implicit else product
+        product = (along[:, None] @ rated)[:, 0] + ridge * vectors
+        return product + vectors @ fixed.gram if loss.implicit else product
 
     def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->i", a, b)[:, None] + np.float32(1e-30)
 
-    direction = residual = -times_matrix(x, targets)
-    error = dot(residual, residual)
+    residual, direction, error = -times_matrix(x, targets), np.zeros_like(x), np.ones_like(ridge)
     for _ in range(_GRADIENT_STEPS):
+        guess = (residual @ basis * inverse) @ basis.T
+        before, error = error, dot(residual, guess)
+        direction = guess + error / before * direction
         image = times_matrix(direction)
         step = error / dot(direction, image)
         x, residual = x + step * direction, residual - step * image
-        before, error = error, dot(residual, residual)
-        direction = residual + error / before * direction
     return x
 
 
-def _coordinate_descent(block: Rectangle, x: np.ndarray, fixed: Fixed, loss: Loss) -> np.ndarray:
-    matrices, right = normal_equations(block, fixed, loss)
-    x = x.copy()
-    for _ in range(_COORDINATE_SWEEPS):
-        for i in range(x.shape[1]):
-            slope = right[:, 0, i] - np.einsum("ij,ij->i", matrices[:, i], x)
-            x[:, i] = np.maximum(x[:, i] + slope / matrices[:, i, i], 0)
-    return x
+def _pivot(matrices: np.ndarray, right: np.ndarray, free: np.ndarray, steps: int) -> np.ndarray:
+    """Non-negative least squares by block principal pivoting; `free` is a first guess of x > 0."""
+    x, rows, identity = (
+        np.zeros_like(right),
+        np.arange(len(right)),
+        np.eye(right.shape[1], dtype=bool),
+    )
+    for step in range(steps):
+        reduced = matrices * (free[:, :, None] & free[:, None] | identity)
+        x[rows] = solved = np.linalg.solve(reduced, (right * free)[..., None])[..., 0]
+        slope = right - (matrices @ solved[..., None])[..., 0]
+        wrong = np.where(free, solved < 0, slope > 1e-5 * np.abs(right).max(axis=1, keepdims=True))
+        if step >= _BLOCK_PIVOTS:  # swapping all at once may cycle; one at a time cannot
+            wrong &= wrong.cumsum(axis=1) == 1
+        if not (left := wrong.any(axis=1)).any():
+            break
+        rows, matrices, right, free = rows[left], matrices[left], right[left], (free ^ wrong)[left]
+    return x.clip(0)

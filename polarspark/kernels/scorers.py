@@ -69,7 +69,7 @@ class Factors:
 
     @cached_property
     def _fixed(self) -> als.Fixed:
-        return als.Fixed.of(self.items, self.loss)
+        return als.Fixed.of(self.items)
 
     @cached_property
     def _directions(self) -> np.ndarray:

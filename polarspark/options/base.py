@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from cyclopts import Parameter
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from polarspark.errors import InputError
@@ -35,7 +34,7 @@ def _as_range(value: Any) -> Any:
     return ":".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
-Several = Annotated[tuple[T, ...], BeforeValidator(_as_many), Parameter(consume_multiple=True)]
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_many)]
 """One value or more: `--flag a b`, `--flag a,b`, the flag repeated, or a list."""
 PathText = Annotated[str, BeforeValidator(_as_path), Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -11,6 +11,7 @@ Strategy = Literal["none", "prcp", "paris", "bridge"]
 Positive = Annotated[float, Field(gt=0)]
 
 MAX_EASE_ITEMS = 20_000
+REGULARIZATION = {"rating": 0.1, "ranking": 0.2}
 
 
 class FitOptions(Seeded):
@@ -24,9 +25,9 @@ class FitOptions(Seeded):
     """als: number of factors."""
     iterations: Count = 10
     """als: number of iterations."""
-    regularization: Annotated[float, Field(ge=1e-6)] = 0.1
-    """als: as MLlib's regParam."""
-    alpha: Annotated[float, Field(ge=0)] = 2.0
+    regularization: Annotated[float, Field(ge=1e-6)] | None = None
+    """als: as MLlib's regParam. Default: 0.1 for rating, 0.2 for ranking."""
+    alpha: Annotated[float, Field(ge=0)] = 4.0
     """als, ranking: how much more a rating at an end of the scale counts than no rating."""
     nonnegative: bool = False
     """als: keep the factors non-negative."""

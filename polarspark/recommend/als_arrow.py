@@ -29,20 +29,22 @@ def fit_arrow(histories: Histories, loss: als.Loss, options: FitOptions) -> np.n
         f"The factors of {histories.n_users:,} users and {n_items:,} items",
         "Use --solver mllib, which keeps them distributed, or a lower --rank.",
     )
-    # Like MLlib, start from random unit vectors; but for the items, whose order is stable.
-    factors = np.random.default_rng(options.seed).normal(size=(n_items, options.rank))
-    factors /= np.linalg.norm(factors, axis=1, keepdims=True)
-    factors = (np.abs(factors) if loss.nonnegative else factors).astype(np.float32)
+    # As MLlib does: start the users at random unit vectors, and solve the items first.
+    solved = np.random.default_rng(options.seed).standard_normal(
+        (histories.n_users, options.rank), np.float32
+    )
+    solved /= np.linalg.norm(solved, axis=1, keepdims=True)
     with runtime.temporary():
         by_user = runtime.materialize(_user_rectangles(histories, loss))
         by_item = runtime.materialize(_item_rectangles(histories, loss))
-        fixed, start = runtime.share(spark, als.Fixed.of(factors, loss)), None
-        for half in range(2 * options.iterations):
-            side, height = (by_item, n_items) if half % 2 else (by_user, histories.n_users)
+        start = None
+        for half in range(2 * options.iterations - 1):  # the last half is done when scoring
+            side, height = (by_user, histories.n_users) if half % 2 else (by_item, n_items)
+            fixed = runtime.share(spark, als.Fixed.of(solved))
             solved = _improve(side, (height, options.rank), fixed, start, loss)
             if start:
                 start.destroy()
-            fixed, start = runtime.share(spark, als.Fixed.of(solved, loss)), fixed
+            start = fixed
     return solved
 
 
@@ -93,7 +95,7 @@ def _user_rectangles(histories: Histories, loss: als.Loss) -> DataFrame:
 def _item_rectangles(histories: Histories, loss: als.Loss) -> DataFrame:
     """The transpose. Items are in order of popularity, so dealing them in turn evens the load."""
     width, n_users = len(histories.catalogue), histories.n_users
-    count = buckets.bucket_count(histories.frame.sparkSession)
+    count, tasks = buckets.Spread.of(histories.frame.sparkSession, 12 * histories.n_ratings)
 
     def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
         for batch in batches:
@@ -106,11 +108,11 @@ def _item_rectangles(histories: Histories, loss: als.Loss) -> DataFrame:
                     pa.table({"row": part.row, "user": numbers[part.col], "rating": part.data}),
                 )
 
-    def pad(bucket: int, cells: pa.Table) -> Iterator[pa.RecordBatch]:
+    def pad(bucket: int, cells: list[pa.Table]) -> Iterator[pa.RecordBatch]:
         items = np.arange(bucket, width, count, dtype=np.int64)
-        rows, users, values = (column.to_numpy() for column in cells.columns)
+        rows, users, values = (column.to_numpy() for column in pa.concat_tables(cells).columns)
         return _packed(
             sparse.csr_matrix((values, (rows, users)), (len(items), n_users)), items, loss
         )
 
-    return buckets.shuffle(histories.frame.drop("user_id"), deal, pad, "blocks binary")
+    return buckets.shuffle(histories.frame.drop("user_id"), deal, pad, "blocks binary", tasks)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DataType
+from pyspark.sql.types import DataType, LongType, StructField, StructType
 
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io.buckets import as_text
+from polarspark.io.packed import Packed, coded, numbers
 from polarspark.scale import Scale
 
 _TICKS = 2**20  # ratings are summed as whole ticks, so that no sum depends on the rows' order
@@ -64,22 +67,37 @@ class Catalogue:
         return Catalogue(pa.concat_arrays([self.ids, new]), self.id_type, *totals)
 
 
-def centred(scale: Scale | None) -> Column:
-    """The rating from -1 to 1. Without ratings, every row is a like."""
-    return (F.col("rating") - scale.midpoint) / (scale.span / 2) if scale else F.lit(1.0)
+def centred(ratings: Any, scale: Scale) -> Any:
+    """From -1 to 1; for an array or a Spark column."""
+    return (ratings - scale.midpoint) / (scale.span / 2)
 
 
-def catalogue_of(ratings: DataFrame, scale: Scale | None) -> Catalogue:
-    ticks = F.rint(centred(scale) * _TICKS).cast("long")
-    by_item = ratings.select("item_id", ticks.alias("ticks")).groupBy("item_id")
-    totals = [F.count("*"), F.sum(F.greatest("ticks", F.lit(0))), F.sum("ticks")]
-    table = runtime.collect(by_item.agg(*totals)).rename_columns(["id", "count", "likes", "sum"])
-    if not len(table):
-        raise InputError("There are no ratings to fit a model to. Check the filters on them.")
+def centred_ratings(table: pa.Table, scale: Scale | None) -> np.ndarray:
+    """Of a packed table. Without ratings, every row is a like."""
+    values = centred(numbers(table, "rating"), scale) if scale else np.ones(len(table))
+    return values.astype(np.float32)
+
+
+def catalogue_of(ratings: Packed, scale: Scale | None) -> Catalogue:
+    names, id_type = ["count", "likes", "sum"], ratings.schema["item_id"].dataType
+
+    def add_up(tables: Iterator[tuple[int, pa.Table]]) -> Iterator[pa.RecordBatch]:
+        for _, table in tables:
+            (items, ids), ticks = (
+                coded(table, "item_id"),
+                np.rint(centred_ratings(table, scale) * _TICKS),
+            )
+            totals = (np.bincount(items, w, len(ids)) for w in (None, ticks.clip(0), ticks))
+            yield pa.record_batch(
+                [ids, *(each.astype(np.int64) for each in totals)], ["id", *names]
+            )
+
+    schema = StructType([StructField("id", id_type), *(StructField(n, LongType()) for n in names)])
+    by_item = ratings.map(add_up, schema).groupBy("id")
+    table = runtime.collect(by_item.agg(*(F.sum(name).alias(name) for name in names)))
     table = table.append_column("text", as_text(table["id"].combine_chunks()))
     table = table.sort_by([("likes", "descending"), ("sum", "descending"), ("text", "ascending")])
-    counts, likes, sums = (table[name].to_numpy() for name in ("count", "likes", "sum"))
-    id_type = ratings.schema["item_id"].dataType
+    counts, likes, sums = (table[name].to_numpy() for name in names)
     return Catalogue(table["id"].combine_chunks(), id_type, counts, likes / _TICKS, sums / _TICKS)
 
 
@@ -92,7 +110,8 @@ def recent_likes(
     seconds = F.col("timestamp").cast("double")
     latest = ratings.agg(F.max(seconds)).collect()[0][0]
     decay = F.pow(F.lit(0.5), (F.lit(latest).cast("double") - seconds) / (86400 * half_life))
-    liked = (F.greatest(centred(scale), F.lit(0.0)) * decay).cast("decimal(28,18)")
+    like = F.greatest(centred(F.col("rating"), scale), F.lit(0.0)) if scale else F.lit(1.0)
+    liked = (like * decay).cast("decimal(28,18)")
     table = runtime.collect(ratings.groupBy("item_id").agg(F.sum(liked).cast("double")))
     likes = np.zeros(len(catalogue))
     likes[catalogue.numbers(table.column(0).combine_chunks())] = table.column(1).fill_null(0)

@@ -16,7 +16,7 @@ from polarspark.kernels.ranker import Ranker
 from polarspark.kernels.scorers import Content, Factors, Neighbours, Scorer
 from polarspark.kernels.similarity import Similarity
 from polarspark.memory import check_memory
-from polarspark.options.models import ModelOptions
+from polarspark.options.models import REGULARIZATION, ModelOptions
 from polarspark.recommend import als_mllib, item_content, item_pairs
 from polarspark.recommend.als_arrow import fit_arrow
 from polarspark.recommend.catalogue import recent_likes
@@ -75,7 +75,9 @@ def fit_packed(
     solver = options.solver
     if solver == "auto":
         solver = "mllib" if als_mllib.is_available(ratings.sparkSession) else "arrow"
-    settled = {"objective": objective_for(histories, options), "solver": solver}
+    objective = objective_for(histories, options)
+    regularization = options.regularization or REGULARIZATION[objective]
+    settled = {"objective": objective, "solver": solver, "regularization": regularization}
     options = options.model_copy(update=settled)
     details = None if items is None else item_content.described(items, catalogue)
     scorer, pool_ids = _fit_scorer(histories, details, options)
@@ -117,6 +119,7 @@ def _fit_scorer(
 def _fit_factors(histories: Histories, options: ModelOptions) -> Factors:
     n_items = histories.catalogue.n_rated
     check_memory(16 * options.rank * n_items, f"The factors of {n_items:,} items", "Lower --rank.")
+    assert options.regularization is not None
     loss = als.Loss(options.objective, options.regularization, options.alpha, options.nonnegative)
     if loss.implicit and not histories.catalogue.likes.any():
         raise InputError(

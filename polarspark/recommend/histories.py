@@ -20,11 +20,10 @@ from scipy import sparse
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io import buckets
-from polarspark.io.opening import rechunk
-from polarspark.io.ratings import as_ratings
-from polarspark.io.scaled import scale_of
+from polarspark.io.packed import coded
+from polarspark.io.ratings import packed_ratings
 from polarspark.kernels.users import Users, overlay
-from polarspark.recommend.catalogue import Catalogue, catalogue_of, centred
+from polarspark.recommend.catalogue import Catalogue, catalogue_of, centred_ratings
 from polarspark.scale import Scale
 
 
@@ -99,57 +98,41 @@ def pack(
     ratings: DataFrame, *, like: Histories | None = None, new_items: DataFrame | None = None
 ) -> Histories:
     """Pack ratings, on their own catalogue and scale or on those of `like`."""
-    ratings = as_ratings(ratings, like.scale if like else None)
-    if "user_id" not in ratings.columns:
+    form, scale = packed_ratings(ratings, like.scale if like else None)
+    if "user_id" not in form.schema.names:
         raise InputError("Recommending needs users, and these ratings have no user_id column.")
-    scale = like.scale if like and "rating" in ratings.columns else scale_of(ratings, "rating")
-    catalogue = like.catalogue if like else catalogue_of(ratings, scale)
+    catalogue = like.catalogue if like else catalogue_of(form, scale)
     if new_items is not None:
         catalogue = catalogue.extended(new_items)
-    spark = ratings.sparkSession
-    count, shared = buckets.bucket_count(spark), runtime.share(spark, catalogue)
+    shared = runtime.share(ratings.sparkSession, catalogue)
 
-    def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
-        tables = (pa.Table.from_batches([batch]) for batch in batches)
-        for rows in rechunk(tables, buckets.SCATTER_ROWS):
-            numbers = shared.value.numbers(rows["item_id"].combine_chunks())
-            yield from buckets.scatter(
-                rows.set_column(1, "item", pa.array(numbers)), "user_id", count
-            )
+    def gather(tables: Iterator[tuple[int, pa.Table]]) -> Iterator[pa.RecordBatch]:
+        for bucket, table in tables:
+            ids, users = _by_user(table, shared.value, scale)
+            numbers = pa.array(np.arange(len(ids)) + (bucket << 32))
+            columns = [ids, pa.array(users.keys.view(np.int64)), numbers, *_packed(users.ratings)]
+            yield pa.RecordBatch.from_arrays(columns, _COLUMNS)
 
-    def gather(bucket: int, rows: pa.Table) -> Iterator[pa.RecordBatch]:
-        ids, users = _by_user(rows, len(shared.value))
-        numbers = pa.array(np.arange(len(ids)) + (bucket << 32))
-        columns = [ids, pa.array(users.keys.view(np.int64)), numbers, *_packed(users.ratings)]
-        yield pa.RecordBatch.from_arrays(columns, _COLUMNS)
-
-    rows = ratings.select("user_id", "item_id", centred(scale).cast("float").alias("rating"))
-    types = [rows.schema["user_id"].dataType, *[T.LongType()] * 2, *[T.BinaryType()] * 2]
+    types = [form.schema["user_id"].dataType, *[T.LongType()] * 2, *[T.BinaryType()] * 2]
     schema = T.StructType(list(map(T.StructField, _COLUMNS, types)))
-    frame = runtime.materialize(buckets.shuffle(rows, deal, gather, schema))
+    frame = runtime.materialize(form.map(gather, schema))
     bucket = F.shiftright("number", 32).cast("int")
-    sizes = np.zeros(count, np.int64)
-    for each, size in frame.groupBy(bucket).count().collect():
-        sizes[each] = size
+    counted = frame.groupBy(bucket).count().collect()
+    sizes = np.bincount([row[0] for row in counted], [row[1] for row in counted]).astype(int)
     starts = F.expr(f"array({', '.join(map(str, np.cumsum(sizes) - sizes))})")
     number = F.element_at(starts, bucket + 1) + F.col("number").bitwiseAND(2**32 - 1)
     return Histories(frame.withColumn("number", number), catalogue, scale, int(sizes.sum()))
 
 
-def _by_user(rows: pa.Table, width: int) -> tuple[pa.Array, Users]:
-    encoded = pc.dictionary_encode(rows["user_id"].combine_chunks())
-    ids, keys = encoded.dictionary, buckets.hash_ids(encoded.dictionary)
-    by = [("key", "ascending"), ("text", "ascending")]
+def _by_user(table: pa.Table, catalogue: Catalogue, scale: Scale | None) -> tuple[pa.Array, Users]:
+    (users, ids), (items, item_ids) = coded(table, "user_id"), coded(table, "item_id")
+    keys, by = buckets.hash_ids(ids), [("key", "ascending"), ("text", "ascending")]
     order = pc.sort_indices(pa.table({"key": keys, "text": buckets.as_text(ids)}), by).to_numpy()
-    users = np.argsort(order).astype(np.int32)[encoded.indices.to_numpy()]
-    items, values = rows["item"].to_numpy(), rows["rating"].to_numpy()
+    users, items = np.argsort(order).astype(np.int32)[users], catalogue.numbers(item_ids)[items]
+    values = centred_ratings(table, scale)
     if items.min() < 0:  # ratings of items that the model does not know
         users, values, items = users[items >= 0], values[items >= 0], items[items >= 0]
-    # Through CSC, because two counting sorts beat sorting each user's items.
-    ratings = sparse.csc_matrix((values, (users, items)), (len(ids), width)).tocsr()
-    if ratings.nnz < len(values):  # a union of two clean tables may repeat a pair: take the mean
-        repeats = sparse.csc_matrix((np.ones_like(values), (users, items)), ratings.shape)
-        ratings.data /= repeats.tocsr().data
+    ratings = sparse.csr_matrix((values, (users, items)), (len(ids), len(catalogue)))
     return ids.take(order), Users(ratings, keys[order])
 
 

@@ -77,8 +77,10 @@ def _products(
         for batch in batches:
             yield from ((task, pa.Table.from_batches([batch])) for task in range(tasks))
 
-    def multiply(task: int, rows: pa.Table) -> Iterator[pa.RecordBatch]:
-        in_order = rows.sort_by("number").to_batches()  # so that sums have one order
+    def multiply(task: int, rows: list[pa.Table]) -> Iterator[pa.RecordBatch]:
+        in_order = (
+            pa.concat_tables(rows).sort_by("number").to_batches()
+        )  # so that sums have one order
         by_user = sparse.vstack([vectors(users_of(b, all_items).ratings) for b in in_order], "csr")
         by_user = by_user[:, :width]
         by_item = by_user.T.tocsr()
@@ -87,7 +89,7 @@ def _products(
             kept = keep(own[block], (by_item[own[block]] @ by_user).toarray(), squares)
             yield pa.RecordBatch.from_pydict({"part": [buckets.freeze((own[block], kept))]})
 
-    parts = buckets.shuffle(histories.frame.drop("user_id"), deal, multiply, "part binary")
+    parts = buckets.shuffle(histories.frame.drop("user_id"), deal, multiply, "part binary", tasks)
     return (buckets.thaw(cell) for cell in runtime.collect(parts).column(0))
 
 

@@ -16,7 +16,6 @@ from pyspark.sql import types as T
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io.locations import AnyPath
-from polarspark.io.ratings import as_ratings
 from polarspark.kernels.ranker import Ranker
 from polarspark.kernels.similarity import row_blocks
 from polarspark.kernels.top_k import top_k
@@ -30,7 +29,7 @@ MAX_DIVERSE_K = 200
 
 @dataclass(frozen=True)
 class Recommender:
-    """`options` has `objective` and `solver` as they were settled."""
+    """`options` has the objective, solver and regularization as they were settled."""
 
     options: ModelOptions
     histories: Histories
@@ -92,7 +91,6 @@ class Recommender:
         A known user keeps their earlier ratings too. Items that the model lacks are ignored.
         """
         with runtime.workspace():
-            ratings = as_ratings(ratings, self.histories.scale)
             return replace(self, histories=self.histories.updated(ratings))
 
     def predict(self, pairs: DataFrame) -> DataFrame:
@@ -103,7 +101,7 @@ class Recommender:
         and a ranking score is the hotlist's, or 0.
         """
         catalogue, scale, served = self.histories.catalogue, self.histories.scale, self.served
-        fallback = np.r_[self.ranker.hotlist, 0]
+        fallback = np.append(self.ranker.hotlist.astype(np.float64), 0)
         if scale and self.predicts_ratings:
             overall = catalogue.sums.sum() / catalogue.counts.sum()
             fallback = scale.from_unit((np.r_[catalogue.means, overall] + 1) / 2)

@@ -25,13 +25,13 @@ ON_EXECUTORS = {
     "sklearn": ("scikit-learn", "1.3"),
     "charset_normalizer": ("charset-normalizer", "3.3"),
     "pydantic": ("pydantic", "2.7"),
-    "cyclopts": ("cyclopts", "4"),
     "psutil": ("psutil", "5.9"),
     "regex": ("regex", "2023"),
     "vaderSentiment": ("vaderSentiment", "3.3"),
 }
 ON_DRIVER = ON_EXECUTORS | {
     "pyspark": ("pyspark", "3.5"),
+    "cyclopts": ("cyclopts", "4"),
     "jinja2": ("jinja2", "3.1"),
     "matplotlib": ("matplotlib", "3.7"),
     "networkx": ("networkx", "3.1"),

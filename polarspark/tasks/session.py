@@ -5,9 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.resources import as_file, files
+from functools import cache
 from pathlib import Path
 
 import pyspark
@@ -15,34 +17,49 @@ from pyspark.sql import SparkSession
 
 from polarspark import memory, runtime
 from polarspark.errors import InputError
+from polarspark.tasks.class_cache import ClassCache
 
+# On few cores, the optimizing compiler competes with the job: leave it the truly hot code.
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC -Xss16m -XX:Tier4InvocationThreshold=60000 "
+    "-XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=150000"
+)
+_RULE_OUT_ARCHIVES = {"spark.master", "spark.driver.extraJavaOptions"}
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def check_java() -> int:
-    """The major version of the Java that Spark would start."""
+@cache
+def check_java() -> str:
+    """The version of the Java that Spark would start."""
     needed = 8 if pyspark.__version__.startswith("3.") else 17
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
     said = subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
-    match = re.search(r'version "(?:1\.)?(\d+)', said)
-    if not match or int(match[1]) < needed:
-        found = f"Java {match[1]}" if match else "no Java"
+    match = re.search(r'version "(?:1\.)?((\d+)[^"]*)', said)
+    if not match or int(match[2]) < needed:
+        found = f"Java {match[2]}" if match else "no Java"
         raise InputError(
             f"Spark needs Java {needed} or later and found {found}"
             f"{f' in JAVA_HOME ({home})' if home else ''}: install it (for example "
             "openjdk-17-jre-headless), and point JAVA_HOME at it if you have several."
         )
-    return int(match[1])
+    return match[1]
 
 
-def local_settings() -> dict[str, str]:
+def local_settings(java_options: str = "") -> dict[str, str]:
     """What local mode needs beyond Spark's defaults, which are meant for clusters."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     heap = max(1024, round(memory.total_bytes() / 3 / 2**20))
     return {
         "spark.master": f"local[{cores}]",
         "spark.driver.memory": f"{heap}m",
+        "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} {java_options}",
+        # Elsewhere it is not safe to fork once NumPy is loaded.
+        **(
+            {"spark.python.daemon.module": "polarspark.tasks.worker_daemon"}
+            if sys.platform == "linux"
+            else {}
+        ),
         "spark.driver.maxResultSize": "0",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -50,6 +67,12 @@ def local_settings() -> dict[str, str]:
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": str(2 * (cores or 1)),
         "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
+        "spark.sql.execution.arrow.maxBytesPerBatch": str(8 * 2**20),
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        "spark.buffer.size": str(2**20),
+        # Workers keep the memory that they free, in place of faulting it in again for each block.
+        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**28),
         # Nothing crosses a network here, so compressing it is wasted time.
         "spark.broadcast.compress": "false",
         **{f"spark.executorEnv.{name}": "1" for name in _THREAD_LIMITS},
@@ -68,21 +91,36 @@ def _users_settings() -> set[str]:
     return names
 
 
-def start_local(name: str, extra: dict[str, str] | None = None) -> SparkSession:
+def start_local(
+    name: str, extra: dict[str, str] | None = None, java_options: str = ""
+) -> SparkSession:
     """Start a quiet local session. Whatever the user has set stays as they set it."""
     check_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     theirs = _users_settings()
-    settings = {} if "spark.master" in theirs else local_settings()
-    with as_file(files(__package__) / "log4j2.properties") as quiet:
-        java_options = f"-XX:+UseParallelGC -Xss16m -Dlog4j2.configurationFile={quiet.as_uri()}"
-        settings["spark.driver.extraJavaOptions"] = java_options
-        settings = {key: value for key, value in settings.items() if key not in theirs}
-        return (
-            SparkSession.builder.appName(name)
-            .config(map={**settings, **(extra or {})})
-            .getOrCreate()
-        )
+    settings = {} if "spark.master" in theirs else local_settings(java_options)
+    settings = {key: value for key, value in settings.items() if key not in theirs} | (extra or {})
+    with _log_of_the_jvm():
+        return SparkSession.builder.appName(name).config(map=settings).getOrCreate()
+
+
+@contextmanager
+def _log_of_the_jvm() -> Iterator[None]:
+    """A JVM started inside keeps this standard error: a job reports its own failures."""
+    path = os.environ.get("POLARSPARK_SPARK_LOG")
+    with Path(path).open("w+") if path else tempfile.TemporaryFile("w+") as log:
+        sys.stderr.flush()
+        own = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        try:
+            yield
+        except Exception as error:
+            log.seek(0)
+            said = log.read()[-1500:].strip() or error
+            raise InputError(f"Spark did not start. Check Java and its settings.\n{said}") from None
+        finally:
+            os.dup2(own, 2)
+            os.close(own)
 
 
 def starts_own_jvm() -> bool:
@@ -97,17 +135,43 @@ def job_session(job: str) -> Iterator[SparkSession]:
     if SparkSession.getActiveSession() or "DATABRICKS_RUNTIME_VERSION" in os.environ:
         yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
         return
-    if starts_own_jvm():
-        spark = start_local(f"polarspark {job}")
-    else:
-        spark = SparkSession.builder.getOrCreate()
-        if (sc := runtime.context(spark)) and not _sets_own_logging(spark):
-            sc.setLogLevel("WARN")
+    with _own_session(job) if starts_own_jvm() else _submitted_session() as spark:
+        yield spark
+
+
+@contextmanager
+def _own_session(job: str) -> Iterator[SparkSession]:
+    java = check_java()
+    has_archives = int(java.split(".")[0]) >= 17 and not _users_settings() & _RULE_OUT_ARCHIVES
+    classes = ClassCache.for_java(java) if has_archives and job != "doctor" else None
+    spark = start_local(f"polarspark {job}", java_options=classes.java_option() if classes else "")
+    threading.Thread(target=_warm_up, args=(spark,), daemon=True).start()
+    succeeded = False
+    try:
+        yield spark
+        succeeded = True
+    finally:
+        jvm = runtime.stop(spark)
+        if succeeded and classes:
+            classes.finish(jvm)
+        runtime.end_jvm(jvm)
+
+
+@contextmanager
+def _submitted_session() -> Iterator[SparkSession]:
+    spark = SparkSession.builder.getOrCreate()
+    if (sc := runtime.context(spark)) and not _sets_own_logging(spark):
+        sc.setLogLevel("WARN")
     try:
         yield spark
     finally:
-        with suppress(Exception):  # after Ctrl-C the JVM is already gone
-            spark.stop()
+        runtime.stop(spark)
+
+
+def _warm_up(spark: SparkSession) -> None:
+    """Start the Python workers on one core while the job plans its first query on another."""
+    with suppress(Exception):
+        runtime.collect(spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long"))
 
 
 def _sets_own_logging(spark: SparkSession) -> bool:

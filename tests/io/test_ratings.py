@@ -80,11 +80,23 @@ def test_files_of_one_folder_may_differ_in_order_and_encoding(load, tmp_path):
         load(None, "parts/*.csv")
 
 
-@pytest.fixture
-def small_splits(spark):
+@pytest.fixture(params=["read by the tasks", "read by Spark"])
+def small_splits(request, spark, monkeypatch):
+    if request.param == "read by Spark":  # as on any file system but the local one
+        monkeypatch.setattr("polarspark.io.sources.local_path", lambda *_: None)
+    monkeypatch.setattr("polarspark.io.byte_ranges.MIN_SPLIT_BYTES", 1)
+    monkeypatch.setattr("polarspark.io.byte_ranges.MAX_SPLIT_BYTES", 2500)
     spark.conf.set("spark.sql.files.maxPartitionBytes", "2500")
     yield
     spark.conf.unset("spark.sql.files.maxPartitionBytes")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_splits_lose_and_repeat_no_line(load, small_splits, encoding):
+    text = "user,item,rating\r\n" + "".join(f"{n},ਊ{n},4\r\n" for n in range(500))
+    loaded = load(text.encode(encoding))
+    assert rows(loaded.frame) == sorted((str(n), f"ਊ{n}", 4) for n in range(500))
+    assert loaded.intake.read == 500
 
 
 @pytest.mark.smoke

@@ -1,0 +1,56 @@
+"""A JVM class archive, made at the end of the first local job. It takes a third off later ones."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+import pyspark
+
+_MAX_WAIT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class ClassCache:
+    archive: Path
+
+    @classmethod
+    def for_java(cls, version: str) -> "ClassCache | None":
+        """POLARSPARK_CACHE_DIR moves the cache; set to nothing, it turns the cache off."""
+        folder = os.environ.get("POLARSPARK_CACHE_DIR", platformdirs.user_cache_dir("polarspark"))
+        home = Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent)
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            key = f"{version} {home} {(home / 'jars').stat().st_mtime}"
+        except OSError:
+            return None
+        name = f"classes-{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsa"
+        return cls(Path(folder, name)) if folder and os.access(folder, os.W_OK) else None
+
+    @property
+    def _unfinished(self) -> Path:
+        return self.archive.with_suffix(f".{os.getpid()}")
+
+    def java_option(self) -> str:
+        if self.archive.exists():
+            return f'"-XX:SharedArchiveFile={self.archive.as_posix()}"'
+        return f'"-XX:ArchiveClassesAtExit={self._unfinished.as_posix()}"'
+
+    def finish(self, jvm: subprocess.Popen[bytes]) -> None:
+        """Let the JVM exit by itself, which is when it writes the archive."""
+        if self.archive.exists() or jvm.stdin is None:
+            return
+        print(f"Caching Spark's classes in {self.archive.parent}, once.", file=sys.stderr)
+        with suppress(OSError, subprocess.TimeoutExpired):
+            jvm.stdin.close()
+            if jvm.wait(_MAX_WAIT_SECONDS) == 0:
+                for older in sorted(
+                    self.archive.parent.glob("classes-*.jsa"), key=os.path.getmtime
+                )[:-1]:
+                    older.unlink()
+                self._unfinished.replace(self.archive)
+        self._unfinished.unlink(missing_ok=True)

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from polarspark.kernels.camps import find_divide, over_blocks
+from tests.planted import as_users, random_ratings
+
+
+def two_camps(seed):
+    rng = np.random.default_rng(seed)
+    side, lean = np.where(np.arange(300) < 120, 1, -1), rng.choice([-0.6, 0, 0.6], 50)
+    ratings = (side[:, None] * lean + rng.normal(0, 0.25, (300, 50))).clip(-1, 1)
+    return side, lean, np.where(rng.random(ratings.shape) < 0.4, ratings, np.nan)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_camps_are_found_and_measured(seed):
+    side, lean, ratings = two_camps(seed)
+    users = as_users(ratings)
+    divide = find_divide(over_blocks([users]), seed)
+    assert divide.is_stable()
+    assert divide.sizes == (180, 120)
+    np.testing.assert_array_equal(divide.axis.sides(users), side)
+    camps = [ratings[side == each] for each in (-1, 1)]
+    means, counts = (
+        np.nanmean(camps[1], 0) - np.nanmean(camps[0], 0),
+        [(c == c).sum(0) for c in camps],
+    )
+    squares = [
+        (np.nanvar(c, 0) * n + 0.5) / (n + 2) / n for c, n in zip(camps, counts, strict=True)
+    ]
+    np.testing.assert_allclose(divide.lean, means, atol=1e-6)
+    np.testing.assert_allclose(divide.error, np.sqrt(sum(squares)), atol=1e-6)
+    np.testing.assert_array_equal(divide.opposite()[[0, 1, -1]], [lean > 9, lean < 0, lean > 0])
+
+
+def test_blocks_change_nothing():
+    users = as_users(two_camps(0)[2])
+    whole, split = (find_divide(over_blocks(b)) for b in ([users], [users[200:], users[:200]]))
+    np.testing.assert_allclose(whole.axis.positions(users), split.axis.positions(users), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    ("users", "items", "density"),
+    [(300, 50, 0.4), (200, 3, 1), (40, 6, 1), (8, 9, 1), (1, 9, 1), (900, 30, 0.1)],
+)
+def test_noise_has_no_camps(seed, users, items, density):
+    divide = find_divide(over_blocks([as_users(random_ratings(seed, users, items, density))]))
+    assert not divide.is_stable()
+
+
+def test_unanimity_has_no_camps():
+    assert not find_divide(over_blocks([as_users(np.ones((20, 10)))])).is_stable()
