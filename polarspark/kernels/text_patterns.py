@@ -26,8 +26,6 @@ HASHTAG = (
 # A link from its `://`, or else from the first dot of a bare address, to the next space.
 LINK_TAIL = r"(?:://|(?<=[A-Za-z0-9])\.[a-z]{2,24}+/)[!-~]*+"
 
-MAX_TAG_LENGTH = 280
-
 _hashtag = regex.compile(HASHTAG)
 _link_tail = regex.compile(LINK_TAIL)
 _link = regex.compile(rf"(?<![\w.-])(?:[\w.-]*?{LINK_TAIL}|www\.[!-~]++)")
@@ -50,7 +48,7 @@ def find_tags(text: str) -> list[str]:
     if "#" not in text and "\uff03" not in text:
         return []
     found = _hashtag.findall(_link_tail.sub("://", text))
-    return [fold_tag(tag) for tag in found if len(tag) <= MAX_TAG_LENGTH]
+    return [fold_tag(tag) for tag in found]
 
 
 def find_words(text: str) -> list[str]:

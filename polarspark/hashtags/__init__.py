@@ -1,0 +1,1 @@
+"""Hashtags: their graphs and stories, and suggesting them for new posts."""
