@@ -72,7 +72,7 @@ def cooccurrence(sets: DataFrame, tags: DataFrame, n_tagged: int, weight: str) -
 
 
 def strongest_pairs(pairs: DataFrame, numbered: DataFrame, k: int) -> DataFrame:
-    """Columns: tag, other, count, weight; each numbered tag's `k` best links, repeated ones first."""
+    """Columns: tag, other, count, weight; each numbered tag's `k` best, repeated ones first."""
     for end in ("source", "target"):
         pairs = pairs.join(F.broadcast(numbered.toDF(end, f"{end}_number")), end)
     ends = ("source_number", "target_number")

@@ -53,7 +53,7 @@ def evaluate_hashtags(posts: DataFrame, **options: Any) -> HashtagEvaluation:
     """Measure methods on posts with a `text` column; see `EvaluationOptions` and `PostsOptions`."""
     reading, how = split_options(options, EvaluationOptions)
     with runtime.workspace():
-        return evaluate_posts(load_posts(posts.sparkSession, posts, reading).frame, how)
+        return evaluate_posts(load_posts(posts.sparkSession, posts, reading, "tags").frame, how)
 
 
 def evaluate_posts(posts: DataFrame, options: EvaluationOptions) -> HashtagEvaluation:

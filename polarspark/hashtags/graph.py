@@ -71,7 +71,7 @@ def hashtag_graph(posts: DataFrame, **options: Any) -> HashtagGraph:
     """Map the hashtags of posts with a `text` column; see `GraphOptions` and `PostsOptions`."""
     reading, how = split_options(options, GraphOptions)
     with runtime.workspace():
-        return map_posts(load_posts(posts.sparkSession, posts, reading).frame, how)
+        return map_posts(load_posts(posts.sparkSession, posts, reading, "tags").frame, how)
 
 
 def map_posts(posts: DataFrame, options: GraphOptions, stage: Stage = nullcontext) -> HashtagGraph:

@@ -94,7 +94,7 @@ class HashtagModel:
 
 
 def load_hashtag_model(path: AnyPath, spark: SparkSession | None = None) -> HashtagModel:
-    """Open a saved model, ready to answer. A session is needed only for a path that is not local."""
+    """Open a saved model. A session is needed only for a path that is not local."""
     stored = model_files.load_model(spark, path, _KIND)
     arrays, settings = stored.arrays, stored.settings
     names = json.loads(arrays["names"].tobytes())

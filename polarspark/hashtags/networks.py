@@ -1,4 +1,4 @@
-"""Do recommended tags change the map? The similarity network under true and under suggested tags."""
+"""Do recommended tags change the map? The similarity network with true and suggested tags."""
 
 import numpy as np
 import pandas as pd

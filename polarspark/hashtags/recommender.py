@@ -77,7 +77,7 @@ def fit_hashtag_recommender(posts: DataFrame, **options: Any) -> HashtagModel:
     """Learn from posts with a `text` column; see `MethodOptions` and `PostsOptions`."""
     reading, how = split_options(options, MethodOptions)
     with runtime.workspace():
-        return fit_posts(load_posts(posts.sparkSession, posts, reading).frame, how)
+        return fit_posts(load_posts(posts.sparkSession, posts, reading, "tags").frame, how)
 
 
 def fit_posts(posts: DataFrame, options: MethodOptions) -> HashtagModel:

@@ -27,7 +27,7 @@ def suggest_for_frame(
 ) -> DataFrame:
     how = PostsOptions.checked({"retweets": "keep"} | reading)
     with runtime.workspace():
-        queries = load_posts(posts.sparkSession, posts, how, keep_empty=True).frame
+        queries = load_posts(posts.sparkSession, posts, how, "queries").frame
         return suggest_for(suggester, queries, options)
 
 

@@ -11,10 +11,10 @@ from pyspark.sql import types as T
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io import intake, posts_json, text
-from polarspark.io.columns import Field, TableSpec
+from polarspark.io.columns import Field, TableSpec, plain
 from polarspark.io.intake import Loaded
 from polarspark.io.opening import Input, open_table
-from polarspark.io.posts_cleaning import clean
+from polarspark.io.posts_cleaning import Purpose, clean
 from polarspark.io.sources import find_source
 from polarspark.io.tables import TypedTable, table_rows, typed
 from polarspark.options.hashtags import PostsOptions
@@ -43,7 +43,7 @@ def read_posts(spark: SparkSession, path: Input, **options: Any) -> DataFrame:
 
 
 def load_posts(
-    spark: SparkSession, data: Input, options: PostsOptions, *, keep_empty: bool = False
+    spark: SparkSession, data: Input, options: PostsOptions, purpose: Purpose = "posts"
 ) -> Loaded:
     """The usable posts, and the account of every row."""
     table = _open(spark, data, options)
@@ -55,7 +55,7 @@ def load_posts(
     parse = table.parse
     cleaned = replace(
         table,
-        parse=lambda batches: (clean(t, options, keep_empty=keep_empty) for t in parse(batches)),
+        parse=lambda batches: (clean(t, options, purpose) for t in parse(batches)),
         schema=T.StructType([field for field in table.schema if field.name != "is_retweet"]),
     )
     with runtime.workspace():
@@ -86,7 +86,7 @@ def _open(spark: SparkSession, data: Input, options: PostsOptions) -> TypedTable
         if frame is not None and any(map(_is_nested, frame.schema)):
             return posts_json.from_nested(frame, name, POSTS)
     raw = open_table(spark, data, POSTS, options)
-    if full := next((name for name in raw.names if name.lower() == "full_text"), None):
+    if full := next((name for name in raw.names if plain(name) == "fulltext"), None):
         # Where an export has both, `text` is the one that was cut at 140 characters.
         chosen = f"text={full},{options.columns or ''}"
         raw = open_table(spark, data, POSTS, options.model_copy(update={"columns": chosen}))

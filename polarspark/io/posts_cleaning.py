@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,10 @@ OTHER_LANGUAGE = "skipped other language"
 TOO_LONG = f"skipped post of over {MAX_POST_CHARS:,} characters"
 TOO_MANY_TAGS = f"skipped post with over {MAX_TAGS_PER_POST:,} hashtags"
 
+Purpose = Literal["posts", "queries", "tags"]
+"""Queries may be empty. For "tags", a post without any is only counted, so a stub of it is kept."""
+_STUB_CHARS = 24
+
 # A post is worth having without its id or its time.
 _FORGIVEN = pa.array(["post_id was rounded by a spreadsheet", "created_at is not a time"])
 _ROUNDED = r"^\d([.,]\d+)?[eE]\+\d+$"
@@ -28,7 +33,7 @@ _ENTITY = r"&#?\w{1,32};"
 _RETWEET_PREFIX = r"^\s*RT\s+@[\w.-]+:?\s*"
 
 
-def clean(table: pa.Table, options: PostsOptions, *, keep_empty: bool) -> pa.Table:
+def clean(table: pa.Table, options: PostsOptions, purpose: Purpose) -> pa.Table:
     """The same rows without `is_retweet`, some with a new `reason`."""
     columns = {name: table[name].combine_chunks() for name in table.column_names}
     reason = columns["reason"]
@@ -49,9 +54,12 @@ def clean(table: pa.Table, options: PostsOptions, *, keep_empty: bool) -> pa.Tab
         text = _rewrite(text, prefixed, _without_retweet_marks)
     reason = reject(reason, too_long, TOO_LONG)
     reason = reject(reason, _has_too_many_tags(text), TOO_MANY_TAGS)
-    if not keep_empty:
+    if purpose != "queries":
         blank = pc.or_(pc.equal(pc.binary_length(text), 0), pc.utf8_is_space(text))
         reason = reject(reason, mask(blank), intake.empty("text"))
+    if purpose == "tags":
+        signed = pc.match_substring_regex(text, "[#＃]")
+        text = pc.if_else(signed, text, pc.utf8_slice_codeunits(text, 0, _STUB_CHARS))
 
     if "lang" in columns:
         columns["lang"] = _language(columns["lang"])

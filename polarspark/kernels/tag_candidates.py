@@ -38,7 +38,7 @@ class Candidates:
 
         popular = np.zeros(index.n_tags, np.float32)
         commonest = np.argsort(-index.tag_posts, kind="stable")[:POPULAR]
-        popular[commonest] = index.tag_posts[commonest] / index.n_posts
+        popular[commonest] = index.tag_posts[commonest] / max(index.n_posts, 1)
         spelled_bonus = 0.05 + 0.03 * np.log(index.tag_posts[self.spelled.indices])
         blend = (
             with_data(self.spelled, spelled_bonus)

@@ -14,8 +14,7 @@ EPOCHS = 8
 FEWEST_STEPS = 300
 LEARNING_RATE = 0.01
 # The prior, in lists' worth: with few posts the network stays near the first stage's order.
-PRIOR_LISTS = 12.0
-PRIOR_SLOPE = 1.0
+PRIOR_LISTS = 40.0
 
 
 class Network(NamedTuple):
@@ -34,7 +33,7 @@ class Network(NamedTuple):
 
     def _forward(self, inputs: np.ndarray, filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         hidden = np.maximum(inputs @ self.inner + self.bias, 0)
-        first_stage = inputs[:, 0] * self.spread[0] * PRIOR_SLOPE
+        first_stage = inputs[:, 0] * self.spread[0]
         logits = (hidden @ self.outer + inputs @ self.direct + first_stage).reshape(filled.shape)
         logits = np.where(filled, logits, -1e9)
         odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -60)) * filled

@@ -125,7 +125,7 @@ def tag_links(
 def vote(
     neighbours: sparse.csr_matrix, k: int, post_tags: sparse.csr_matrix, links: sparse.csr_matrix
 ) -> sparse.csr_matrix:
-    """Algorithm 6.1: each tag of the `k` nearest posts counts once, as does each tag it links to."""
+    """Algorithm 6.1: each tag of the `k` nearest posts counts once, as do its links."""
     counts = presence(keep_entries(neighbours, rank_in_row(neighbours) < k)) @ post_tags
     return counts + counts @ links
 

@@ -12,7 +12,7 @@ from polarspark.kernels.text_tfidf import row_of_entries
 BLOCK_CELLS = 2**22
 DENSE_CELLS = 2**25
 # A word that this share of the tags use is cheaper to multiply dense than sparse.
-DENSE_SHARE = 0.04
+DENSE_SHARE = 0.07
 
 
 def nearest_rows(vectors: sparse.csr_matrix, k: int, threshold: float) -> sparse.csr_matrix:

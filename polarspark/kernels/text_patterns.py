@@ -1,7 +1,7 @@
 """What counts as a hashtag, a link and a word.
 
-`HASHTAG` and `LINK_TAIL` use only syntax that Java and the `regex` package share, so Spark and plain
-Python read a post in the same way.
+`HASHTAG` and `LINK_TAIL` use only syntax that Java and the `regex` package share, so Spark and
+plain Python read a post in the same way.
 """
 
 import html
@@ -13,7 +13,8 @@ import regex
 _JOINERS = r"_\u200c\u200d\ua67e\u05be\u05f3\u05f4\uff5e\u301c\u309b\u309c\u30a0\u30fb\u3003"
 _JOINERS += r"\u0f0b\u0f0c\u00b7"
 _NON_LETTERS = rf"\p{{Nd}}{_JOINERS}"
-_TAG_CHARACTERS = rf"\p{{L}}\p{{M}}{_NON_LETTERS}"
+# Java looks behind by whole characters only if the pattern holds one beyond U+FFFF.
+_TAG_CHARACTERS = rf"\p{{L}}\p{{M}}{_NON_LETTERS}" + "\U00020000"
 
 HASHTAG = (
     r"[#\uff03]"

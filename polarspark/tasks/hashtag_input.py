@@ -21,7 +21,9 @@ def read(run: Run, path: str, name: str = "input", **overrides: Any) -> DataFram
         run.findings.append(f"The {name} posts are simulated.")
     with run.stage("read"):
         how = PostsOptions(**run.options.pick(PostsOptions) | overrides)
-        return run.take(load_posts(run.spark, data, how, keep_empty=name != "input"), name)
+        return run.take(
+            load_posts(run.spark, data, how, "tags" if name == "input" else "queries"), name
+        )
 
 
 def describe_funnel(run: Run, n_tagged: int, n_short: int) -> None:
