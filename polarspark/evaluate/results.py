@@ -99,6 +99,8 @@ def best_options(
     sign = -1 if options.select == "rmse" else 1
     best = max(eligible, key=lambda each: sign * value(each, options.select))
     shared = options.model_dump(exclude_defaults=True, exclude_none=True)
+    if best.model == "als":
+        shared["solver"] = options.solver  # recommend has another default
     taken = {name: shared[name] for name in RecommendJob.model_fields if name in shared}
     chosen = {"model": best.model, "strategy": best.strategy, "discovery": best.discovery}
     return chosen | {k: v for k, v in taken.items() if k not in chosen} | dict(best.settings)

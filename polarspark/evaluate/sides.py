@@ -13,7 +13,6 @@ from polarspark.io.scaled import scale_of
 from polarspark.io.tables import read_table
 from polarspark.options.base import ReadOptions
 from polarspark.polarization.camps import Camps
-from polarspark.recommend.catalogue import centred
 
 _LABEL = Field("label", "label", "text", ("party", "side", "camp", "group", "view", "leaning"))
 
@@ -36,10 +35,10 @@ class Labels:
 
     def sides(self, train: DataFrame, margin: float) -> Sides:
         """What the labels leave open comes from the training ratings."""
-        ratings = train.select(
-            as_text("user_id"), as_text("item_id"), centred(scale_of(train)).alias("liking")
-        )
-        clicks = scale_of(train) is None
+        scale = scale_of(train)
+        liking = scale.to_unit(F.col("rating")) if scale else F.lit(1.0)
+        ratings = train.select(as_text("user_id"), as_text("item_id"), liking.alias("liking"))
+        clicks = scale is None
         if self.items is not None:
             own = _lean(ratings.join(self.items, "item_id"), "user_id", 0, clicks)
             return Sides(own if self.users is None else self.users, self.items)
@@ -107,6 +106,6 @@ def _lean(rows: DataFrame, key: str, margin: float, clicks: bool) -> DataFrame:
     """For each `key`, the side that its mean liking favours by more than the margin."""
     side = F.col("side")
     means = [F.avg(F.when(side == each, F.col("liking"))) for each in (1, -1)]
-    lean = F.sum(side) if clicks else F.round((means[0] - means[1]) / 2, 9)
+    lean = F.sum(side) if clicks else F.round(means[0] - means[1], 9)
     leaning = rows.groupBy(key).agg(lean.alias("lean")).where(F.abs("lean") > margin)
     return leaning.select(key, F.signum("lean").alias("side"))

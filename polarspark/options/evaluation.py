@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from cyclopts import Parameter
 from pydantic import BeforeValidator, Field, model_validator
 
 from polarspark.errors import InputError
@@ -66,9 +65,9 @@ class EvaluationOptions(Tunable, CampsOptions, TopK, SplitOptions):
     """The strategies to measure. none has no dial, and stands at discovery 0."""
     discovery: Several[Share] = Field((0.1, 0.3, 0.5), min_length=1)
     """The settings of the dial."""
-    grid: Annotated[
-        tuple[str, ...], BeforeValidator(_as_axes), Parameter(consume_multiple=True)
-    ] = ()
+    solver: Literal["auto", "mllib", "arrow"] = "arrow"
+    """als: Spark's own, or ours, which suits many fits because it is faster."""
+    grid: Annotated[tuple[str, ...], BeforeValidator(_as_axes)] = ()
     """Options to try in every combination, as in rank=16,32 regularization=0.05,0.1."""
     select: Metric = "ndcg"
     """The metric that picks the best combination."""

@@ -7,13 +7,13 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
-from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io.scaled import scale_of
 from polarspark.kernels.review_models import Genres, LogisticSentiment, PooledSentiment
 from polarspark.kernels.review_text import count_terms, review_tokens
+from polarspark.kernels.text_sentiment import load_lexicon
 from polarspark.memory import check_memory
 from polarspark.options.reviews import SentimentOptions
 
@@ -97,7 +97,7 @@ def _fit_folds(table: pa.Table, n_folds: int, options: SentimentOptions) -> list
     genres: Genres = table["genres"].to_pylist()
     if options.method == "logistic":
         return [LogisticSentiment.fit(counts[rows], positive[rows]) for rows in kept]
-    lexicon, least = SentimentIntensityAnalyzer().lexicon, options.min_genre_reviews
+    lexicon, least = load_lexicon().valences, options.min_genre_reviews
     return [
         PooledSentiment.fit(counts[rows], positive[rows], [genres[i] for i in rows], lexicon, least)
         for rows in kept

@@ -52,7 +52,8 @@ def test_the_best_meets_the_goal(goal, best):
         values = {"ndcg": 1 - dial, "rmse": 1 - dial, "ovhr": dial}
         tally.add(pd.Index(["a", "b"]), {n: Ratio(v, np.ones(2)) for n, v in values.items()}, 1)
     found = best_options(metrics_table(tallies), list(tallies), options)
-    assert found == (best and {"model": "als", "strategy": "bridge", "discovery": best, "rank": 4})
+    rest = {"model": "als", "strategy": "bridge", "solver": "arrow", "rank": 4}
+    assert found == (best and {"discovery": best, **rest})
 
 
 def test_folds_add_up_user_by_user():

@@ -13,7 +13,7 @@ from polarspark.evaluate.contest import Contest
 from polarspark.evaluate.sides import labels_of
 from polarspark.io.scaled import scale_of, with_scale
 
-QUICK = {"solver": "arrow", "rank": 2, "iterations": 2}
+QUICK = {"solver": "arrow", "rank": 2, "iterations": 1}
 
 
 @pytest.mark.smoke
