@@ -1,5 +1,6 @@
 """Time a command and watch its memory."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -20,6 +22,11 @@ class Measurement:
     seconds: float
     peak_gib: float  # resident memory of the driver, the JVM and the Python workers together
     output: str
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """The last JSON object that the command printed on a line of its own."""
+        return json.loads([line for line in self.output.splitlines() if line.startswith("{")][-1])
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.peak_gib:.1f} GiB"

@@ -12,16 +12,19 @@ from pyarrow import csv
 from benchmarks.measure import DATA
 
 _TASTES = 24
+_SKEW = 1.25  # how fast popularity falls with rank
 _USERS_AT_A_TIME = 20_000
 
 
-def generate(ratings: int, users: int, items: int, seed: int, camps: bool) -> Iterator[pa.Table]:
+def generate(
+    ratings: int, users: int, items: int, seed: int, camps: bool, skew: float = _SKEW
+) -> Iterator[pa.Table]:
     """Each user draws from a popularity curve bent toward their taste, and rates what they drew."""
     rng = np.random.default_rng(seed)
     activity = rng.lognormal(0, 1.1, users)
     spare = max(ratings - users, 0) / activity.sum()
     wanted = np.minimum(1 + rng.poisson(activity * spare), items // 3)
-    popularity = (rng.permutation(items) + 40.0) ** -1.25
+    popularity = (rng.permutation(items) + 40.0) ** -skew
     traits, quality = rng.normal(size=(items, 8)), rng.normal(0, 0.35, items)
     tastes = rng.normal(size=(_TASTES, 8)) / np.sqrt(8)
     appeal = popularity * np.exp(1.2 * tastes @ traits.T)
@@ -66,15 +69,20 @@ def ratings_file(
     seed: int = 1,
     camps: bool = False,
     netflix: bool = False,
+    skew: float = _SKEW,
 ) -> Path:
     """Write MovieLens-style CSV, or four files in the Netflix Prize layout, unless it is there."""
-    name = f"ratings-{ratings}-{users}-{items}-{seed}" + "-camps" * camps
+    name = (
+        f"ratings-{ratings}-{users}-{items}-{seed}"
+        + "-camps" * camps
+        + f"-{skew}" * (skew != _SKEW)
+    )
     path = DATA / (f"{name}-netflix" if netflix else f"{name}.csv")
     if not path.exists():
         DATA.mkdir(exist_ok=True)
         unfinished = path.with_suffix(".part")
         write = _write_netflix if netflix else _write_csv
-        write(generate(ratings, users, items, seed, camps), unfinished)
+        write(generate(ratings, users, items, seed, camps, skew), unfinished)
         unfinished.rename(path)
     return path
 

@@ -265,6 +265,11 @@ def plain_errors() -> Iterator[None]:
         text = str(error)
         if raised := _RAISED_IN_WORKER.search(text):
             raise InputError(raised[1].strip()) from None
+        if "StackOverflowError" in text and "ALS" in text:
+            raise InputError(
+                "MLlib ran out of stack for want of checkpoints. Pass scratch_dir, a folder that "
+                "all executors reach, or use the arrow solver."
+            ) from None
         if _DAMAGED_FILE.search(text):
             named = re.search(r"\b(?:file|hdfs|s3a?|abfss?|gs|dbfs):/[^\s;,]*[^\s;,.]", text)
             raise InputError(

@@ -1,9 +1,11 @@
-"""One Spark session for all tests. POLARSPARK_TEST_SPARK picks its kind; see docs/developing.md."""
+"""One Spark session for all tests. The environment picks its kind; see docs/developing.md."""
 
 import os
 from pathlib import Path
 
 import pytest
+
+from tests.platforms.servers import connect_server
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -19,9 +21,21 @@ def spark(tmp_path_factory):
         "spark.sql.ansi.enabled": os.environ.get("POLARSPARK_TEST_ANSI", "true"),
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
-    session = start_local("tests", settings)
-    yield session
-    session.stop()
+    kind = os.environ.get("POLARSPARK_TEST_SPARK", "classic")
+    if kind == "classic":
+        session = start_local("tests", settings)
+        yield session
+        session.stop()
+        return
+    with connect_server(settings) as session, pytest.MonkeyPatch.context() as patch:
+        if kind == "serverless":
+            for name in ("cache", "persist", "unpersist", "checkpoint", "localCheckpoint"):
+                patch.setattr(type(session.range(1)), name, _refused)
+        yield session
+
+
+def _refused(*_, **__):
+    raise RuntimeError("[NOT_SUPPORTED_WITH_SERVERLESS]")
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +44,13 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the shared data sets are not here")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def tiny_inputs(tmp_path_factory):
+    """A folder with a small input for every job."""
+    from benchmarks.workloads import SIZES, write_inputs
+
+    folder = tmp_path_factory.mktemp("inputs")
+    write_inputs(folder, SIZES["tiny"], seed=7)
+    return folder

@@ -70,6 +70,14 @@ def numbers(cells: pa.Array) -> Converted:
     return _null_where(missing, values) if pc.any(missing).as_py() else values, unreadable
 
 
+def shares(cells: pa.Array) -> Converted:
+    """As `numbers`, but 30% is 0.3."""
+    if not pa.types.is_string(cells.type):
+        return numbers(cells)
+    values, unreadable = numbers(pc.utf8_rtrim(cells, "%"))
+    return pc.if_else(pc.ends_with(cells, "%"), pc.divide(values, 100), values), unreadable
+
+
 def counts(cells: pa.Array) -> Converted:
     """As `numbers`, but 1,234 and 1.234 are both 1234: a count has no decimals."""
     if pa.types.is_string(cells.type):

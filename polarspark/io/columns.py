@@ -14,7 +14,7 @@ class Field:
 
     name: str
     key: str
-    kind: Literal["id", "number", "count", "time", "text"]
+    kind: Literal["id", "number", "share", "count", "time", "text"]
     aliases: tuple[str, ...] = ()
     required: bool = True
     may_be_empty: bool = False

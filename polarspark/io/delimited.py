@@ -165,7 +165,7 @@ def _quoted_record(lines: list[str], at: int, layout: Layout) -> tuple[list[str]
         else:
             if not any(record[width:]) and (reader.line_num == 1 or len(record) >= width):
                 return record, reader.line_num
-        if '\\"' not in lines[at] and reader.line_num == 1:
+        if not any('\\"' in line for line in lines[at : at + reader.line_num]):
             break
     as_typed = lines[at].split(layout.separator)
     is_prose = not ran_out and len(as_typed) == width and lines[at].count('"') % 2 == 0

@@ -30,7 +30,7 @@ ITEMS = TableSpec(
 )
 DISCOVERY = TableSpec(
     "discovery factors",
-    (USER, Field("discovery", "discovery", "number", ("discoveryfactor", "lambda", "dial"))),
+    (USER, Field("discovery", "discovery", "share", ("discoveryfactor", "lambda", "dial"))),
     positions=("user_id", "discovery"),
 )
 GROUPS = TableSpec(

@@ -23,12 +23,14 @@ _SPARK_TYPES = {
     "id": T.StringType(),
     "text": T.StringType(),
     "number": T.DoubleType(),
+    "share": T.DoubleType(),
     "count": T.DoubleType(),
     "time": T.TimestampType(),
 }
 _UNREADABLE = {
     "id": "was rounded by a spreadsheet",
     "number": "is not a number",
+    "share": "is not a number",
     "count": "is not a count",
     "time": "is not a time",
 }
@@ -91,7 +93,7 @@ def _convert(
         values = columns[field.name]
         if values.null_count and not field.may_be_empty:
             reason = reject(reason, cells.mask(values.is_null()), intake.empty(field.name))
-        if field.kind in ("number", "count"):
+        if field.kind in ("number", "share", "count"):
             reason = reject(reason, cells.mask(pc.is_inf(values)), intake.INFINITE)
     row = table["row"] if "row" in table.column_names else pa.nulls(len(table), pa.string())
     if "row" not in table.column_names and reason.null_count < len(reason):

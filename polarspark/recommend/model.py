@@ -93,6 +93,10 @@ class Recommender:
         with runtime.workspace():
             return replace(self, histories=self.histories.updated(ratings))
 
+    def beside(self, stored: Recommender) -> Recommender:
+        """After `stored.fold_in`: a model in which its other users can be looked up too."""
+        return replace(self, histories=self.histories.beside(stored.histories))
+
     def predict(self, pairs: DataFrame) -> DataFrame:
         """A score for each distinct user_id and item_id of `pairs`, rated already or not.
 

@@ -6,12 +6,14 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import platformdirs
 import pyspark
 
 _MAX_WAIT_SECONDS = 60
+_KEPT = 2  # archives, of some 200 MB each
 
 
 @dataclass(frozen=True)
@@ -31,26 +33,31 @@ class ClassCache:
         name = f"classes-{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsa"
         return cls(Path(folder, name)) if folder and os.access(folder, os.W_OK) else None
 
+    @cached_property
+    def _existed(self) -> bool:
+        return self.archive.exists()
+
     @property
     def _unfinished(self) -> Path:
         return self.archive.with_suffix(f".{os.getpid()}")
 
     def java_option(self) -> str:
-        if self.archive.exists():
+        if self._existed:
             return f'"-XX:SharedArchiveFile={self.archive.as_posix()}"'
         return f'"-XX:ArchiveClassesAtExit={self._unfinished.as_posix()}"'
 
-    def finish(self, jvm: subprocess.Popen[bytes]) -> None:
+    def finish(self, jvm: subprocess.Popen[bytes], *, succeeded: bool) -> None:
         """Let the JVM exit by itself, which is when it writes the archive."""
-        if self.archive.exists() or jvm.stdin is None:
+        if self._existed:
             return
-        print(f"Caching Spark's classes in {self.archive.parent}, once.", file=sys.stderr)
         with suppress(OSError, subprocess.TimeoutExpired):
-            jvm.stdin.close()
-            if jvm.wait(_MAX_WAIT_SECONDS) == 0:
-                for older in sorted(
-                    self.archive.parent.glob("classes-*.jsa"), key=os.path.getmtime
-                )[:-1]:
-                    older.unlink()
-                self._unfinished.replace(self.archive)
+            if succeeded and jvm.stdin:
+                print(f"Caching Spark's classes in {self.archive.parent}, once.", file=sys.stderr)
+                jvm.stdin.close()
+                if jvm.wait(_MAX_WAIT_SECONDS) == 0:
+                    self._unfinished.replace(self.archive)
+                    kept = sorted(self.archive.parent.glob("classes-*"), key=os.path.getmtime)
+                    for old in kept[:-_KEPT]:
+                        old.unlink()
+        jvm.kill()
         self._unfinished.unlink(missing_ok=True)

@@ -1,7 +1,5 @@
 """The groups job: a list for each group."""
 
-from dataclasses import replace
-
 from pyspark.sql import functions as F
 
 from polarspark.io.small_tables import load_groups
@@ -18,7 +16,7 @@ def run(run: Run, options: GroupsJob) -> None:
     ratings, stored = ratings_and_stored_model(run, options)
     model = obtain_model(run, options, ratings, stored)
     if stored:  # a member may be in the stored model and not in this input
-        model = replace(model, histories=model.histories.beside(stored.histories))
+        model = model.beside(stored)
     with run.stage("top-k"):
         settings = GroupOptions(**options.pick(GroupOptions))
         lists = run.write("recommendations", lists_for_members(model, members, settings))

@@ -42,6 +42,8 @@ def recommend(
         )
     training = _soften(run, options, ratings, softening)
     model = obtain_model(run, options, training, stored, options.strategy)
+    if stored and options.users:  # they may be in the stored model and not in this input
+        model = model.beside(stored)
     if options.strategy == "bridge":
         camps = _camps(run, options, stored or model)
         listing |= options.pick(BridgeOptions) | {"discovery_table": softening["discovery_table"]}

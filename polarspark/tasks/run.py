@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import platform
+import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -19,10 +20,11 @@ from rich.console import Console
 from rich.text import Text
 
 import polarspark
+from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io.intake import Intake, Loaded
-from polarspark.io.locations import Location, literal
-from polarspark.io.output import RUN_FILE, write_table
+from polarspark.io.locations import Location, literal, locate
+from polarspark.io.output import RUN_FILE, staged, write_table
 from polarspark.io.ratings import load_ratings
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import load_items, titles_of
@@ -30,6 +32,8 @@ from polarspark.options.base import Job, RatingsOptions, ReadOptions
 
 if TYPE_CHECKING:
     from polarspark.report.page import Section
+
+SCRATCH = "scratch"
 
 
 @dataclass
@@ -168,7 +172,19 @@ class Run:
         }
 
 
-SCRATCH = "scratch"
+def complete(
+    job: str, options: Job, spark: SparkSession, work: Callable[[Run, Any], None]
+) -> dict[str, Any]:
+    """Do a job's work in a hidden folder, put that in place, and print the findings."""
+    target = locate(spark, options.output)
+    with staged(spark, target, options.paths_read(), overwrite=options.overwrite) as folder:
+        run = Run(job, options, spark, folder, Console(stderr=True, markup=False, highlight=False))
+        with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri):
+            work(run, options)
+            record = run.finish()
+    lines = [*run.findings, *run.closing, f"Report: {target / 'report.html'}"]
+    print("\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines))
+    return record
 
 
 def _account(intake: Intake) -> Mapping[str, Any]:

@@ -6,21 +6,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
-from rich.console import Console
 
-from polarspark import runtime
 from polarspark.errors import InputError
-from polarspark.io.locations import locate
-from polarspark.io.output import staged
 from polarspark.options.base import Job, Options
 from polarspark.options.config import read_config
 from polarspark.options.jobs import options_of
-from polarspark.tasks.run import SCRATCH, Run
 from polarspark.tasks.session import job_session
 
+_LIGHT_BYTES = 16 * 2**20
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
 
 
@@ -41,19 +38,19 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
     # The job's libraries load while the JVM starts.
     loading = threading.Thread(target=import_module, args=(module,), daemon=True)
     loading.start()
-    with nullcontext(spark) if spark else job_session(job) as session, _plain_failures():
+    started = nullcontext(spark) if spark else job_session(job, is_light=_is_light(options))
+    with started as session, _plain_failures():
         loading.join()
-        target = locate(session, options.output)
-        with staged(session, target, options.paths_read(), overwrite=options.overwrite) as folder:
-            run = Run(
-                job, options, session, folder, Console(stderr=True, markup=False, highlight=False)
-            )
-            with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri):
-                import_module(module).run(run, options)
-                record = run.finish()
-    lines = [*run.findings, *run.closing, f"Report: {target / 'report.html'}"]
-    print("\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines))
-    return record
+        from polarspark.tasks.run import complete
+
+        return complete(job, options, session, import_module(module).run)
+
+
+def _is_light(options: Job) -> bool:
+    """Small local files, and no MLlib, whose vector code crawls until it is optimized."""
+    paths = [Path(path) for path in options.paths_read()]
+    is_small = all(path.is_file() and path.stat().st_size < _LIGHT_BYTES for path in paths)
+    return bool(paths) and is_small and getattr(options, "solver", "arrow") == "arrow"
 
 
 @contextmanager

@@ -75,7 +75,6 @@ def local_settings(java_options: str = "") -> dict[str, str]:
         "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**28),
         # Nothing crosses a network here, so compressing it is wasted time.
         "spark.broadcast.compress": "false",
-        **{f"spark.executorEnv.{name}": "1" for name in _THREAD_LIMITS},
     }
 
 
@@ -100,8 +99,20 @@ def start_local(
     theirs = _users_settings()
     settings = {} if "spark.master" in theirs else local_settings(java_options)
     settings = {key: value for key, value in settings.items() if key not in theirs} | (extra or {})
-    with _log_of_the_jvm():
+    with _log_of_the_jvm(), _one_blas_thread():
         return SparkSession.builder.appName(name).config(map=settings).getOrCreate()
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """For a JVM started inside, and so for its workers: Spark already runs a task a core."""
+    added = [name for name in _THREAD_LIMITS if name not in os.environ]
+    os.environ.update(dict.fromkeys(added, "1"))
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
 
 
 @contextmanager
@@ -130,21 +141,25 @@ def starts_own_jvm() -> bool:
 
 
 @contextmanager
-def job_session(job: str) -> Iterator[SparkSession]:
-    """A session for one job. It is stopped afterwards only if the job started it."""
+def job_session(job: str, *, is_light: bool = False) -> Iterator[SparkSession]:
+    """A session for one job. It is stopped afterwards only if the job started it.
+
+    A job that `is_light` ends before the JVM's optimizing compiler could pay for itself.
+    """
     if SparkSession.getActiveSession() or "DATABRICKS_RUNTIME_VERSION" in os.environ:
         yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
         return
-    with _own_session(job) if starts_own_jvm() else _submitted_session() as spark:
+    with _own_session(job, is_light) if starts_own_jvm() else _submitted_session() as spark:
         yield spark
 
 
 @contextmanager
-def _own_session(job: str) -> Iterator[SparkSession]:
+def _own_session(job: str, is_light: bool) -> Iterator[SparkSession]:
     java = check_java()
     has_archives = int(java.split(".")[0]) >= 17 and not _users_settings() & _RULE_OUT_ARCHIVES
     classes = ClassCache.for_java(java) if has_archives and job != "doctor" else None
-    spark = start_local(f"polarspark {job}", java_options=classes.java_option() if classes else "")
+    options = [classes.java_option() if classes else "", "-XX:TieredStopAtLevel=1" * is_light]
+    spark = start_local(f"polarspark {job}", java_options=" ".join(options))
     threading.Thread(target=_warm_up, args=(spark,), daemon=True).start()
     succeeded = False
     try:
@@ -152,8 +167,8 @@ def _own_session(job: str) -> Iterator[SparkSession]:
         succeeded = True
     finally:
         jvm = runtime.stop(spark)
-        if succeeded and classes:
-            classes.finish(jvm)
+        if classes:
+            classes.finish(jvm, succeeded=succeeded)
         runtime.end_jvm(jvm)
 
 

@@ -1,0 +1,68 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import polarspark
+from polarspark import InputError
+from polarspark.io import model_files
+from tests.planted import by_user
+from tests.platforms.servers import ROOT
+
+STORED = ROOT / "tests/fixtures/recommenders-v1"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    model_files.save_model(None, tmp_path / "m", "test", {"rank": 2}, {"x": np.arange(900)})
+    return tmp_path / "m"
+
+
+def edit(saved, **changes):
+    description = saved / "model.json"
+    description.write_text(json.dumps(json.loads(description.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda m: edit(m, format_version=2), "from a newer polarspark"),
+        (lambda m: edit(m, kind="other"), "holds a other model"),
+        (lambda m: edit(m, settings={"rank": 3}), "is damaged"),
+        (lambda m: (m / "model.json").write_text("[]"), "is damaged"),
+        (lambda m: (m / "arrays.npz").write_bytes(b"PK"), "is damaged"),
+        (lambda m: (m / "arrays.npz").unlink(), "is damaged"),
+        (shutil.rmtree, "no model at"),
+    ],
+)
+def test_a_harmed_model_is_refused_by_name(saved, harm, message):
+    harm(saved)
+    with pytest.raises(InputError, match=message) as refusal:
+        model_files.load_model(None, saved, "test")
+    assert str(saved) in str(refusal.value)
+
+
+def test_an_oversized_model_is_refused_unread(saved):
+    with (saved / "arrays.npz").open("wb") as file:
+        file.truncate(2**32)
+    with pytest.raises(InputError, match="over the limit"):
+        model_files.load_model(None, saved, "test")
+
+
+def test_saving_replaces_nothing(saved):
+    with pytest.raises(InputError, match="already exists"):
+        model_files.save_model(None, saved, "test", {}, {})
+
+
+@pytest.mark.parametrize("name", ["als", "popular", "item-knn", "user-knn", "content", "ease"])
+def test_recommenders_of_format_version_1_still_open(spark, name):
+    expected = json.loads((STORED / "lists.json").read_text())[name]
+    assert by_user(polarspark.load_model(spark, STORED / name).recommend(3)) == expected
+
+
+def test_a_recommender_without_its_ratings_is_refused(spark, tmp_path):
+    shutil.copytree(STORED / "als", tmp_path / "m")
+    max(tmp_path.glob("m/histories/*.parquet"), key=lambda file: file.stat().st_size).unlink()
+    with pytest.raises(InputError, match="is damaged"):
+        polarspark.load_model(spark, tmp_path / "m")

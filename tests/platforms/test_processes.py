@@ -1,0 +1,101 @@
+"""The command as a process: installed elsewhere, interrupted, killed and out of disk."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import psutil
+import pytest
+
+from tests.platforms.servers import ROOT, environment, running, wait_until
+
+pytestmark = pytest.mark.platform
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/run.json").write_text('{"versions": {"polarspark": "0"}, "outputs": []}')
+    return tmp_path / "out", contents(tmp_path / "out")
+
+
+def command(inputs, output):
+    arguments = ["depolarize", "--input", inputs / "ratings.csv", "--output", output, "--overwrite"]
+    return [sys.executable, "-m", "polarspark", *arguments]
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize(
+    ("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)], ids=["ctrl-c", "kill"]
+)
+def test_a_stopped_job_leaves_the_earlier_result_and_no_jvm(tiny_inputs, earlier, how, status):
+    output, before = earlier
+    foreground = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with running(*command(tiny_inputs, output), stderr=subprocess.PIPE, **foreground) as job:
+        wait_until(lambda: list(output.parent.glob(".out.*/items")))
+        family = psutil.Process(job.pid).children(recursive=True)
+        os.killpg(job.pid, how) if how == signal.SIGINT else job.kill()
+        said = job.communicate(timeout=60)[1]
+        wait_until(lambda: all(map(is_gone, family)), 60)
+    assert job.returncode == status
+    assert "Traceback" not in said
+    assert contents(output) == before
+    assert not list(output.parent.glob(".*/run.json"))
+    assert how == signal.SIGKILL or list(output.parent.iterdir()) == [output]
+
+
+def test_a_failed_write_leaves_the_earlier_result(tiny_inputs, earlier):
+    """A cap on the size of files stands in for a full disk, and lets Spark start."""
+    output, before = earlier
+    with running(*command(tiny_inputs, output), stderr=subprocess.PIPE) as job:
+        wait_until(lambda: list(output.parent.glob(".out.*")))
+        resource.prlimit(job.pid, resource.RLIMIT_FSIZE, (30_000, 30_000))
+        said = job.communicate(timeout=300)[1]
+    assert (job.returncode, "The disk is full" in said) == (2, True), said
+    assert contents(output) == before
+    assert list(output.parent.iterdir()) == [output]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_outside_the_checkout_runs_the_main_job(tiny_inputs, tmp_path, source):
+    def run(*arguments):
+        subprocess.run(
+            arguments, check=True, cwd=tmp_path, env=environment() | {"PYSPARK_PYTHON": python}
+        )
+
+    python, package = str(tmp_path / "venv/bin/python"), f"git+{ROOT.as_uri()}"
+    venv.create(tmp_path / "venv")
+    if source == "wheel":
+        run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT)
+        package = next(tmp_path.glob("*.whl"))
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-deps", package)
+    # The dependencies are borrowed, to spare a download; this does not bring the checkout along.
+    next(tmp_path.glob("venv/lib/*/site-packages")).joinpath("borrowed.pth").write_text(
+        sysconfig.get_path("purelib")
+    )
+    run(python, "-c", f"import polarspark; assert polarspark.__file__.startswith('{tmp_path}')")
+    quick = ("--solver", "arrow", "--iterations", "1")
+    run(
+        "venv/bin/polarspark",
+        "recommend",
+        "--input",
+        tiny_inputs / "ratings.csv",
+        "--output",
+        "out",
+        *quick,
+    )
+    assert list(tmp_path.glob("out/recommendations/*.parquet"))
