@@ -1,7 +1,8 @@
 """The tables of hashtag-graph as a tuned plain PySpark script: INPUT OUTPUT.
 
 It has polarspark's session settings. To keep its self-join affordable it compares only each tag's
-50 heaviest words, so its similarities are approximate. It finds no stories and writes no report.
+50 heaviest words, less those that over 300 tags share, so its similarities are approximate. It
+finds no stories and writes no graph files or report.
 """
 
 import sys
@@ -68,6 +69,8 @@ def main(source: str, output: str) -> None:
     weighted = words.join(F.broadcast(idf), "word").selectExpr("post_id", "word", "count * idf w")
     sums = unit(weighted, "post_id").join(uses, "post_id").groupBy("tag", "word")
     means = best(unit(sums.agg(F.sum("w").alias("w")), "tag"), "tag", "w", 50).cache()
+    shared_by_few = means.groupBy("word").count().where("count <= 300").select("word")
+    means = means.join(F.broadcast(shared_by_few), "word").select("tag", "word", "w")
     products = means.join(means.toDF("other", "word", "v"), "word").where("tag < other")
     cosines = products.groupBy("tag", "other").agg(F.sum(F.col("w") * F.col("v")).alias("cosine"))
     similar = best(cosines.where("cosine >= 0.3"), "tag", "cosine", 20)

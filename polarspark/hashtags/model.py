@@ -104,7 +104,7 @@ def load_hashtag_model(path: AnyPath, spark: SparkSession | None = None) -> Hash
         MethodOptions.checked(settings["options"]),
         encoder,
         _unpacked(arrays, "post_terms", len(encoder.terms.kinds)),
-        _unpacked(arrays, "post_tags", len(encoder.tags)),
+        _unpacked(arrays, "post_tags", len(encoder.tags)).astype(np.float32),
         names["post_ids"],
         [arrays[f"learned_{at}"] for at in range(n_learned)],
     )
@@ -112,7 +112,6 @@ def load_hashtag_model(path: AnyPath, spark: SparkSession | None = None) -> Hash
 
 
 def _packed(name: str, counts: sparse.csr_matrix) -> dict[str, np.ndarray]:
-    # A post is cut to 200 words, so a byte holds any count.
     parts = counts.data.astype(np.uint8), counts.indices, counts.indptr
     return {
         f"{name}_{at}": part for at, part in zip(("counts", "columns", "rows"), parts, strict=True)
@@ -121,6 +120,6 @@ def _packed(name: str, counts: sparse.csr_matrix) -> dict[str, np.ndarray]:
 
 def _unpacked(arrays: dict[str, np.ndarray], name: str, width: int) -> sparse.csr_matrix:
     counts, columns, rows = (arrays[f"{name}_{part}"] for part in ("counts", "columns", "rows"))
-    matrix = sparse.csr_matrix((counts.astype(np.float32), columns, rows), (len(rows) - 1, width))
+    matrix = sparse.csr_matrix((counts, columns, rows), (len(rows) - 1, width))
     matrix.check_format()
     return matrix

@@ -7,6 +7,7 @@ from scipy import sparse
 from polarspark.hashtags.recommender import Sample
 from polarspark.hashtags.tagging import ENGLISH
 from polarspark.kernels import text_sentiment
+from polarspark.kernels.tag_corpus import without_symbols
 from polarspark.kernels.tag_similarity import nearest_rows
 from polarspark.kernels.tag_sparse import column_sums, presence
 from polarspark.kernels.tag_stories import clique_stories, cliques, mutual_links, polarization
@@ -27,7 +28,7 @@ def compare_networks(
     cliques: network, story_id (from the largest), hashtag, n_posts, positive, negative,
     polarization; a row for each tag of each story.
     """
-    words, posts = sample.words.take(tested), sample.posts.take(tested)
+    words, posts = without_symbols(sample.words.take(tested)), sample.posts.take(tested)
     vectors = Vocabulary.fit(words).vectors(words)
     scores = text_sentiment.compound(posts["text"], text_sentiment.load_lexicon())
     english = posts["lang"].to_pandas().fillna("en").isin(ENGLISH).to_numpy()

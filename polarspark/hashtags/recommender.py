@@ -13,7 +13,7 @@ from polarspark.errors import InputError
 from polarspark.hashtags.model import HashtagModel
 from polarspark.hashtags.tagging import FEWEST_WORDS, may_be_tagged, no_hashtags, written_tags
 from polarspark.io.posts import load_posts
-from polarspark.kernels.tag_corpus import read_texts
+from polarspark.kernels.tag_corpus import read_texts, without_symbols
 from polarspark.kernels.tag_suggester import Suggester
 from polarspark.kernels.text_tokens import Tokens
 from polarspark.memory import check_memory
@@ -61,7 +61,7 @@ def sample_posts(posts: DataFrame, max_posts: int, seed: int) -> Sample:
     order = [(name, "ascending") for name in ("draw", "seconds", "post_id")]
     table = table.sort_by(order)[: max(round(share * n_tagged), 1)]
     words, tags = read_texts(table["text"])
-    long_enough = words.lengths >= FEWEST_WORDS
+    long_enough = without_symbols(words).lengths >= FEWEST_WORDS
     n_tags = np.diff(tags.counts().indptr)
     usable = np.flatnonzero(long_enough & (n_tags > 0) & (n_tags <= MOST_TAGS))
     if not len(usable):

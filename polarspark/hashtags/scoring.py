@@ -44,7 +44,7 @@ def suggest_for(suggester: Suggester, posts: DataFrame, options: SuggestOptions)
             stand_in = stand_in.cast("string")
         posts = posts.select(F.coalesce(post_id, stand_in).alias("post_id"), "text").distinct()
         carried.append("text")
-    shared = runtime.share(spark, suggester.ready())
+    shared = runtime.share(spark, suggester.for_tasks(options.explain))
     k, explain = options.top_k, options.explain
 
     def answer(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from polarspark.kernels.tag_sparse import presence
 from polarspark.kernels.tag_terms import Terms
-from polarspark.kernels.text_patterns import find_tags, find_words
+from polarspark.kernels.text_patterns import find_tags, find_words_and_symbols, is_word
 from polarspark.kernels.text_tokens import Texts, Tokens, count_matrix, split_at_spaces
 
 MAX_WORDS_PER_POST = 200
@@ -20,10 +20,14 @@ BATCH = 256
 
 
 def read_texts(texts: Texts) -> tuple[Tokens, Tokens]:
-    """The words and the tags of each text."""
+    """The words, with emoji and some punctuation among them, and the tags of each text."""
     pieces = split_at_spaces(texts)
-    words = pieces.expand(find_words).take(np.arange(len(pieces)), MAX_WORDS_PER_POST)
+    words = pieces.expand(find_words_and_symbols).take(np.arange(len(pieces)), MAX_WORDS_PER_POST)
     return words, pieces.expand(find_tags)
+
+
+def without_symbols(words: Tokens) -> Tokens:
+    return words.expand(lambda token: [token] if is_word(token) else [])
 
 
 @dataclass(frozen=True)

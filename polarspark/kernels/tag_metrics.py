@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from polarspark.kernels.tag_sparse import cell_keys, find_sorted, rank_in_row
+from polarspark.kernels.text_patterns import is_word
 from polarspark.kernels.text_tfidf import row_of_entries
 from polarspark.kernels.text_tokens import Tokens
 
@@ -28,11 +29,11 @@ def average_precision(found: np.ndarray, n_true: np.ndarray) -> np.ndarray:
 def twin_groups(words: Tokens, seed: int) -> np.ndarray:
     """A random number for each post, shared by posts with the same set of words.
 
-    Numbers are not counted as words, so "Day 12 of ..." is a twin of "Day 13 of ...".
+    Numbers and symbols do not count, so "Day 12 of ..." is a twin of "Day 13 of ...".
     """
     names = np.array([f"{seed} {name}" for name in words.names], object)
     hashes = pd.util.hash_array(names, categorize=False)
-    hashes[np.array([name.isdigit() for name in words.names], bool)] = 0
+    hashes[np.array([name.isdigit() or not is_word(name) for name in words.names], bool)] = 0
     used = words.counts()
     sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes[used.indices])])
     return (np.diff(sums[used.indptr]) >> np.uint64(1)).astype(np.int64)

@@ -17,7 +17,7 @@ from polarspark.kernels.tag_sparse import (
     top_of_dense,
     top_per_row,
 )
-from polarspark.kernels.text_tfidf import STOP_WORDS, inverse_frequency, unit_rows, with_data
+from polarspark.kernels.text_tfidf import inverse_frequency, unit_rows, with_data
 
 LINKS_PER_TAG = 20
 LINK_SIMILARITY = 0.3
@@ -32,7 +32,7 @@ class WordSpace:
     def __init__(self, encoder: Encoder, post_terms: sparse.csr_matrix) -> None:
         words = encoder.terms.words
         n_posts = column_sums(post_terms)[: len(words)]
-        wanted = np.array([word not in STOP_WORDS for word in words], bool) & (n_posts > 0)
+        wanted = encoder.terms.is_content_word & (n_posts > 0)
         self.idf = (inverse_frequency(n_posts, post_terms.shape[0]) * wanted).astype(np.float32)
 
     def vectors(self, post_terms: sparse.csr_matrix) -> sparse.csr_matrix:

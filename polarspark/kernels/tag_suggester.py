@@ -1,7 +1,8 @@
 """A fitted hashtag method: texts in, ranked tags out. Spark tasks and plain Python both use it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,12 +22,13 @@ from polarspark.kernels.tag_sparse import (
     top_per_row,
     without_cells,
 )
-from polarspark.kernels.text_tfidf import STOP_WORDS, inverse_frequency, row_of_entries, with_data
+from polarspark.kernels.text_tfidf import inverse_frequency, row_of_entries, with_data
 from polarspark.kernels.text_tokens import Texts, Tokens
 from polarspark.options.hashtags import MethodOptions
 
 REASONS = 3
 _POPULAR_KEPT = 100
+_QUICK_TO_BUILD = 20_000_000  # terms in all posts; about 100 MB
 
 
 def learn(encoder: Encoder, posts: Posts, options: MethodOptions) -> list[np.ndarray]:
@@ -70,8 +72,17 @@ class Suggester:
         posts = encoder.encode(words, tags)
         return cls(options, encoder, posts.terms, posts.tags, ids, learn(encoder, posts, options))
 
+    def for_tasks(self, explain: bool) -> "Suggester":
+        """A small model travels without its look-up tables, and a large one without its posts."""
+        if self.post_terms.nnz <= _QUICK_TO_BUILD:
+            return replace(self, post_ids=self.post_ids if explain else [])
+        list(self.suggest([""], 1, explain))
+        slim = copy(self)
+        slim.post_terms, slim.post_ids = self.post_terms[:0], self.post_ids if explain else []
+        return slim
+
     def ready(self) -> "Suggester":
-        """Build the look-up tables now: not in the first call, nor again in every task."""
+        """Build the look-up tables now, so that the first call is as quick as the rest."""
         list(self.suggest([""], 1))
         return self
 
@@ -99,7 +110,8 @@ class Suggester:
         neighbours = sparse.csr_matrix((len(posts), self.post_tags.shape[0]), dtype=np.float32)
         if self.scorer:
             scores, neighbours = self.scorer.score(posts)
-            knows_a_word = np.diff(posts.terms.indptr) > 0
+            is_word = self.encoder.terms.is_word
+            knows_a_word = posts.terms[:, : len(is_word)] @ is_word.astype(np.float32) > 0
             scores = keep_entries(scores, knows_a_word[row_of_entries(scores)])
         popular = self.popular[np.zeros(len(posts), int)]
         return best_tags(scores, posts.tags, popular, k), neighbours
@@ -136,7 +148,7 @@ class Suggester:
         words = self.encoder.terms.words
         has_word = presence(self.post_terms[:, : len(words)])
         idf = inverse_frequency(column_sums(has_word), has_word.shape[0])
-        weights = idf**2 * np.array([word not in STOP_WORDS for word in words], bool)
+        weights = idf**2 * self.encoder.terms.is_content_word
         return (self.post_tags.T @ with_data(has_word, weights[has_word.indices])).tocsr()
 
     def _reasons(

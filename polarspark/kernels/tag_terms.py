@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from polarspark.kernels.tag_sparse import find_sorted
-from polarspark.kernels.text_tfidf import Vocabulary
+from polarspark.kernels.text_patterns import is_word
+from polarspark.kernels.text_tfidf import STOP_WORDS, Vocabulary, with_data
 from polarspark.kernels.text_tokens import Tokens, count_matrix
 
 WORD, STEM, PAIR = range(3)
@@ -48,6 +49,15 @@ class Terms:
         return {word: column for column, word in enumerate(self.words)}
 
     @cached_property
+    def is_word(self) -> np.ndarray:
+        """For each of `words`: false for emoji and punctuation."""
+        return np.array([is_word(word) for word in self.words], bool)
+
+    @cached_property
+    def is_content_word(self) -> np.ndarray:
+        return self.is_word & np.array([word not in STOP_WORDS for word in self.words], bool)
+
+    @cached_property
     def stem_columns(self) -> dict[str, int]:
         stems = dict.fromkeys(stem for word in self.words for stem in _stem(word))
         return {stem: column for column, stem in enumerate(stems)}
@@ -58,14 +68,14 @@ class Terms:
         return np.repeat(np.array([WORD, STEM, PAIR], np.int8), sizes)
 
     def of(self, tokens: Tokens) -> sparse.csr_matrix:
-        """Texts by terms: how often each occurs."""
+        """Texts by terms: how often each occurs, in a byte, so texts must be under 256 words."""
         rows, keys = _pair_keys(tokens, self.word_columns)
         blocks = [
             tokens.counts(self.word_columns),
             tokens.expand(_stem).counts(self.stem_columns),
             count_matrix(rows, find_sorted(self.pairs, keys), (len(tokens), len(self.pairs))),
         ]
-        return sparse.hstack(blocks, format="csr")
+        return sparse.hstack([with_data(b, b.data.astype(np.uint8)) for b in blocks], format="csr")
 
     def spelling(self, tags: list[str]) -> sparse.csr_matrix:
         """Tags by terms: the share of each tag's name that a word, or its stem, spells."""

@@ -37,6 +37,7 @@ _word = regex.compile(
     rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*)"
 )
 _apostrophe = regex.compile(r"['\u2019](?:s\b)?")
+_symbol = regex.compile(r"[\p{So}\p{Sm}\p{Sc}!?:%\"“—…]")
 
 
 def fold_tag(tag: str) -> str:
@@ -50,6 +51,16 @@ def find_tags(text: str) -> list[str]:
         return []
     found = _hashtag.findall(_link_tail.sub("://", text))
     return [fold_tag(tag) for tag in found]
+
+
+def find_words_and_symbols(piece: str) -> list[str]:
+    """For text without spaces. Emoji and punctuation say something about who is writing."""
+    is_plain = piece.isalnum() or "://" in piece
+    return find_words(piece) + ([] if is_plain else _symbol.findall(piece))
+
+
+def is_word(token: str) -> bool:
+    return token[0].isalnum()
 
 
 def find_words(text: str) -> list[str]:

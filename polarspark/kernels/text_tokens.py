@@ -20,7 +20,9 @@ Texts = Sequence[str] | pa.Array | pa.ChunkedArray
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The ranges `start .. start + length`, one after the other."""
     ends = np.cumsum(lengths)
-    return np.repeat(starts - (ends - lengths), lengths) + np.arange(ends[-1] if len(ends) else 0)
+    places = np.repeat(starts - (ends - lengths), lengths)
+    places += np.arange(len(places))
+    return places
 
 
 @dataclass(frozen=True)

@@ -94,4 +94,4 @@ def _draw_story(
             va="center",
             fontsize=7.5,
         ).set_in_layout(False)
-    axes.set(xlim=(-3.2, 3.2), ylim=(-1.15, 1.1))
+    axes.set(xlim=(-3.6, 3.6), ylim=(-1.15, 1.1))

@@ -36,9 +36,8 @@ def _describe_methods(run: Run, options: HashtagEvaluateJob, result: HashtagEval
     metric = f"map@{options.top_k}"
     best = result.metrics[result.metrics["metric"] == metric]
     hit_rates = result.metrics.loc[result.metrics["metric"] == "hit_rate", "value"].to_numpy()
-    best = best[["method", "factors", "neighbours", "widen"]].assign(
-        **{metric: best["value"], "hit rate": hit_rates}
-    )
+    best = best.assign(**{metric: best["value"], "hit rate": hit_rates})
+    best = best[["method", metric, "hit rate", "factors", "neighbours", "widen"]]
     run.facts["test_posts"] = result.n_queries
     for row in _records(best):
         run.findings.append(

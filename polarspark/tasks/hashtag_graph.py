@@ -1,6 +1,7 @@
 """The hashtag-graph job: tags, both graphs, stories, and files for Gephi."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import networkx as nx
@@ -15,7 +16,7 @@ from polarspark.report.page import Section
 from polarspark.tasks.hashtag_input import describe_funnel, read
 from polarspark.tasks.run import Run
 
-_STORIES_SHOWN = 15
+_STORIES_SHOWN = 10
 _GRAPHS = {
     "cooccurrence": ("Tags that go together", "A line joins tags that are often on the same post."),
     "similarity": ("Tags that mean the same", "A line joins tags whose posts use the same words."),
@@ -25,15 +26,14 @@ _GRAPHS = {
 def run(run: Run, options: HashtagGraphJob) -> None:
     posts = read(run, options.input)
     graph = map_posts(posts, GraphOptions(**options.pick(GraphOptions)), run.stage)
-    with run.stage("write"):
+    with run.stage("write"), ThreadPoolExecutor(1) as driver:
+        files = driver.submit(_graph_files, graph)  # while the executors write the tables
         run.write("hashtags", graph.hashtags)
         run.write("cooccurrence", graph.cooccurrence)
         run.write("similarity", graph.similarity)
         written = run.write("stories", graph.stories.coalesce(1))
-        network = graph.to_networkx()
-        for name, write in (("graph.gexf", nx.write_gexf), ("graph.graphml", nx.write_graphml)):
-            write(network, buffer := io.BytesIO(), prettyprint=False)
-            (run.folder / name).write_bytes(buffer.getvalue())
+        for name, content in files.result().items():
+            (run.folder / name).write_bytes(content)
     with run.stage("figures"):
         dates = {name: F.date_format(name, "yyyy-MM-dd") for name in ("first_post", "last_post")}
         stories = runtime.collect(written.withColumns(dates)).to_pandas().sort_values("story_id")
@@ -41,6 +41,14 @@ def run(run: Run, options: HashtagGraphJob) -> None:
         _describe_tags(run, graph)
         for name in _GRAPHS:
             _describe_graph(run, graph, name, stories[stories["graph"] == name])
+
+
+def _graph_files(graph: HashtagGraph) -> dict[str, bytes]:
+    network, files = graph.to_networkx(), {}
+    for name, write in (("graph.gexf", nx.write_gexf), ("graph.graphml", nx.write_graphml)):
+        write(network, buffer := io.BytesIO(), prettyprint=False)
+        files[name] = buffer.getvalue()
+    return files
 
 
 def _describe_tags(run: Run, graph: HashtagGraph) -> None:
@@ -88,7 +96,7 @@ def _row(story: Any) -> dict[str, Any]:
         "words": ", ".join(story.words),
         "posts": story.n_posts,
         "polarization": story.polarization,
-        "span": span,
+        "span": span and span.replace("-", "\u2011"),  # a hyphen that does not break the line
     }
 
 

@@ -87,7 +87,7 @@ def test_a_stored_version_1_model_answers_without_spark():
         "print(best.hashtag, round(best.score, 2))"
     )
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert said.stdout.split() == ["baking", "0.92"], said.stderr
+    assert said.stdout.split() == ["baking", "0.89"], said.stderr
 
 
 def test_a_damaged_model_is_refused_by_name(tmp_path):

@@ -176,7 +176,28 @@ def test_a_language_filter_needs_a_language_column(spark):
 
 
 KEYS = st.sampled_from(
-    ["id", "id_str", "text", "content", "data", "includes", "tweets", "tweet", "record", "langs", "contentMap", "referenced_tweets", "type", "retweeted_status", "note_tweet", "created_at", "lang", "reason", "object", "commit"]
+    [
+        "id",
+        "id_str",
+        "text",
+        "content",
+        "data",
+        "includes",
+        "tweets",
+        "tweet",
+        "record",
+        "langs",
+        "contentMap",
+        "referenced_tweets",
+        "type",
+        "retweeted_status",
+        "note_tweet",
+        "created_at",
+        "lang",
+        "reason",
+        "object",
+        "commit",
+    ]
 )
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4) | KEYS,

@@ -1,3 +1,4 @@
+import pickle
 from collections import Counter
 from typing import get_args
 
@@ -8,7 +9,7 @@ from scipy import optimize, sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from polarspark.hashtags.generate import generate_block
-from polarspark.kernels import tag_published
+from polarspark.kernels import tag_published, tag_suggester
 from polarspark.kernels.tag_corpus import read_texts
 from polarspark.kernels.tag_metrics import average_precision, twin_groups
 from polarspark.kernels.tag_network import Network
@@ -47,7 +48,7 @@ def test_every_post_gets_k_tags_that_it_lacks_best_first(model):
 
 def test_unknown_words_get_popular_tags_marked_as_such(model):
     usage = Counter(tag for text in TEXTS for tag in find_tags(text))
-    found = suggest(model, "qqq zzz", k=3, explain=True)
+    found = suggest(model, "qqq zzz:", k=3, explain=True)
     assert found["hashtag"].tolist() == sorted(usage, key=lambda tag: (-usage[tag], tag))[:3]
     assert set(found["source"]) == {"popular"}
 
@@ -57,6 +58,13 @@ def test_a_post_gets_the_same_tags_alone_and_in_a_batch(model):
     for row in (0, 255, 256, 299):
         own = together[together["row"] == row]
         assert suggest(model, TEXTS[row])["hashtag"].tolist() == own["hashtag"].tolist()
+
+
+@pytest.mark.parametrize("quick_to_build", [0, 10**9])
+def test_the_copy_for_tasks_gives_the_same_answers(model, monkeypatch, quick_to_build):
+    monkeypatch.setattr(tag_suggester, "_QUICK_TO_BUILD", quick_to_build)
+    sent = pickle.loads(pickle.dumps(model.for_tasks(explain=True)))
+    assert list(sent.suggest(TEXTS[:9], 5, True)) == list(model.suggest(TEXTS[:9], 5, True))
 
 
 @pytest.mark.parametrize("method", get_args(Method))
