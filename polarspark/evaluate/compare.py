@@ -26,7 +26,8 @@ from polarspark.evaluate.results import Tally, best_options, comparisons_table, 
 from polarspark.evaluate.sides import Labels, labels_of, load_labels, sides_of_camps
 from polarspark.evaluate.splits import split_ratings
 from polarspark.io.opening import Input
-from polarspark.io.ratings import as_ratings
+from polarspark.io.ratings import as_ratings, read_ratings
+from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import as_items
 from polarspark.memory import check_memory
 from polarspark.options.evaluation import EvaluationOptions, SplitOptions
@@ -94,8 +95,8 @@ def evaluate(
         measured = sampled_users(ratings, options)
     for train, test in splits:
         with runtime.temporary():
-            contest = Contest(runtime.materialize(train), items, options)
             with stage("prepare"):
+                contest = Contest(_read_again(train), items, options)
                 judge, camps = _prepare(contest, test.where(measured), labels, candidates)
             camps_by_fold.append(camps)
             if not (camps and camps.stable):
@@ -110,15 +111,18 @@ def evaluate(
     )
 
 
+def _read_again(train: DataFrame) -> DataFrame:
+    """In the reader's packed form, which every fit then shares."""
+    if not train.count():
+        raise InputError("The split leaves nothing to train on. Lower --test-share.")
+    scale = scale_of(train)
+    return read_ratings(train.sparkSession, train, scale=scale and (scale.low, scale.high))
+
+
 def _prepare(
     contest: Contest, test: DataFrame, labels: Labels | None, candidates: list[Candidate]
 ) -> tuple[Judge, Camps | None]:
     options = contest.options
-    if not (contest.train.count() and test.count()):
-        raise InputError(
-            "The split leaves nothing to train on or to test on. Give more ratings, or change "
-            "--test-share, --folds or --max-users."
-        )
     for candidate in candidates:
         contest.prepare(candidate)
     camps = contest.prepare(POPULAR)[1]
@@ -126,6 +130,10 @@ def _prepare(
     if not labels and camps and camps.stable:
         sides = sides_of_camps(camps, options.margin)
     judge = Judge.of(test, sides, options)
+    if judge.users.empty:
+        raise InputError(
+            "The split leaves nothing to test on. Give more ratings, or raise --test-share."
+        )
     if labels and not (judge.users["side"].any() and len(judge.item_sides)):
         raise InputError(
             "By these labels, no measured user or no item has a side. Check that their ids are "

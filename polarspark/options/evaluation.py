@@ -22,6 +22,7 @@ MAX_CANDIDATES = 500
 
 Metric = Literal[
     "ndcg",
+    "ovhr",
     "precision",
     "recall",
     "map",
@@ -31,7 +32,6 @@ Metric = Literal[
     "coverage",
     "novelty",
     "diversity",
-    "ovhr",
     "opposite_rating",
 ]
 

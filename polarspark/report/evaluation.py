@@ -1,9 +1,12 @@
 """Figures of an evaluation. Each takes its `metrics` table, as pandas."""
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from polarspark.errors import InputError
 from polarspark.evaluate.candidates import POPULAR, RANDOM_OPPOSITE, title
 from polarspark.evaluate.results import KEYS
 from polarspark.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, label, new_figure
@@ -11,12 +14,15 @@ from polarspark.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, label, ne
 STRATEGY_COLOURS = {"none": BLUE, "prcp": ORANGE, "paris": PURPLE, "bridge": GREEN}
 METRIC_NAMES = {"ndcg": "nDCG", "rmse": "RMSE", "list_rating": "held-out rating of the lists"}
 _MAX_BARS = 25
+_NAME_DISTANCE = 0.06  # as a share of each axis
 
 
 def dial_tradeoff(metrics: pd.DataFrame, quality: str = "ndcg") -> Figure:
     """Opposite share against quality as the dial turns: a line a strategy, from the plain model."""
     shares = metrics[metrics["metric"] == "ovhr"].set_index(KEYS)["value"].rename("ovhr")
     points = metrics[metrics["metric"] == quality].join(shares, on=KEYS, how="inner")
+    if points.empty:
+        raise InputError(f"These metrics lack ovhr or {quality}. The evaluation's notes say why.")
     figure, axes = new_figure(height=4)
     lines = {}
     for (model, strategy, settings), rows in points.groupby([*KEYS[:2], "settings"], sort=False):
@@ -27,16 +33,26 @@ def dial_tradeoff(metrics: pd.DataFrame, quality: str = "ndcg") -> Figure:
         (line,) = axes.plot(path["ovhr"], path["value"], **look)
         axes.vlines(rows["ovhr"], rows["low"], rows["high"], color=colour, lw=0.8)
         axes.plot(rows["ovhr"], rows["value"], "o", color=colour, ms=5, zorder=3)
-        for row in rows.itertuples():
-            text = model if strategy == "none" else f"{row.discovery:g}"
-            place = {"xytext": (5, 4), "textcoords": "offset points", "fontsize": "small"}
-            axes.annotate(text, (row.ovhr, row.value), color=colour, **place)
         lines[strategy] = line
+    _name_points(axes, points)
     axes.set(xlabel="opposite items in the lists", ylabel=METRIC_NAMES.get(quality, quality))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.margins(0.08)
     figure.legend(lines.values(), lines.keys(), loc="outside upper center", ncols=5, frameon=False)
     return figure
+
+
+def _name_points(axes: Axes, points: pd.DataFrame) -> None:
+    """Plain models by name and the others by their dial, but never two names in one place."""
+    places = points[["ovhr", "value"]].to_numpy()
+    places = places / np.maximum(np.ptp(places, axis=0), 1e-9)
+    named: list[np.ndarray] = []
+    for row, place in zip(points.itertuples(), places, strict=True):
+        if all(np.abs(place - other).max() > _NAME_DISTANCE for other in named):
+            text = row.model if row.strategy == "none" else f"{row.discovery:g}"
+            look = {"textcoords": "offset points", "fontsize": "small"}
+            axes.annotate(text, (row.ovhr, row.value), (5, 4), **look)
+            named.append(place)
 
 
 def metric_bars(metrics: pd.DataFrame, metric: str = "ndcg") -> Figure:

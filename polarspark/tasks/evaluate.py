@@ -93,7 +93,8 @@ def _describe_metrics(run: Run, job: EvaluateJob, result: Evaluation) -> None:
     text = f"Lists of {job.top_k}, split: {job.split}. Lines are 95% intervals over users."
     table = wide.drop(columns=hidden).to_dict("records")
     run.sections.append(Section("Metrics", text, [metric_bars(result.metrics, shown)], table))
-    compared = compared[compared["metric"] == shown].drop(columns=[*hidden, "metric", "p_value"])
+    compared = compared[(compared["metric"] == shown) & (compared["strategy"] != RANDOM_OPPOSITE)]
+    compared = compared.drop(columns=[*hidden, "metric", "p_value"])
     if len(compared):
         text = f"Differences in {shown}, paired by user. The p-value is adjusted for their number."
         p_values = [("<0.001" if p < 0.001 else p) for p in compared["p_adjusted"]]
