@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from polarspark.kernels.text_tfidf import STOP_WORDS
-from polarspark.tasks.session import start_local
+from polarspark.tasks.local_spark import start_local
 
 
 def vader(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:

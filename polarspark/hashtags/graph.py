@@ -1,6 +1,7 @@
 """The map of a conversation: its tags, both graphs between them, and their stories."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -90,18 +91,20 @@ def map_posts(posts: DataFrame, options: GraphOptions, stage: Stage = nullcontex
         top = tags.drop("first_post", "last_post").orderBy(F.desc("n_posts"), "hashtag")
         nodes = runtime.collect(top.limit(options.max_tags)).to_pandas()
         names, n_posts = nodes["hashtag"].tolist(), nodes["n_posts"].to_numpy()
-    with stage("co-occurrence"):
-        pairs = runtime.materialize(counts.cooccurrence(sets, tags, n_tagged, options.weight))
-        numbers = pa.table([names, np.arange(len(names))], ["hashtag", "number"])
-        numbered = runtime.distribute(spark, numbers, "hashtag string, number int")
-        strongest = counts.strongest_pairs(pairs, numbered, options.neighbours)
-        together = runtime.collect(strongest).to_pandas()
-    with stage("similarity"):
+    with stage("word vectors"):
         vocabulary = centroids.fit_vocabulary(tagged, n_tagged)
         sums = centroids.vector_sums(tagged, vocabulary, names, n_posts)
         unit = unit_rows(sums)
         vectors = unit if options.similarity == "cosine" else sparse.diags(1 / n_posts) @ sums
-        similar = nearest_rows(vectors, options.neighbours, options.similarity_threshold)
+    with stage("links"), ThreadPoolExecutor(1) as driver:
+        # The driver compares the vectors while the executors count the pairs.
+        k = options.neighbours
+        nearest = driver.submit(nearest_rows, vectors, k, options.similarity_threshold)
+        pairs = runtime.materialize(counts.cooccurrence(sets, tags, n_tagged, options.weight))
+        numbers = pa.table([names, np.arange(len(names))], ["hashtag", "number"])
+        numbered = runtime.distribute(spark, numbers, "hashtag string, number int")
+        together = runtime.collect(counts.strongest_pairs(pairs, numbered, k)).to_pandas()
+        similar = nearest.result()
         links = _links(np.array(names, object), together, similar)
     with stage("stories"):
         # Once is chance, unless the posts are so few that once is all there is.

@@ -11,8 +11,8 @@ from pyspark.sql import functions as F
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.hashtags.model import HashtagModel
-from polarspark.hashtags.tagging import FEWEST_WORDS, may_be_tagged, no_hashtags, written_tags
-from polarspark.io.posts import load_posts
+from polarspark.hashtags.tagging import FEWEST_WORDS, no_hashtags, written_tags
+from polarspark.io.posts import load_posts, may_be_tagged
 from polarspark.kernels.tag_corpus import read_texts, without_symbols
 from polarspark.kernels.tag_suggester import Suggester
 from polarspark.kernels.text_tokens import Tokens

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from polarspark import runtime
 from polarspark.errors import InputError
+from polarspark.io.posts import may_be_tagged
 from polarspark.kernels import text_sentiment
 from polarspark.kernels.text_patterns import HASHTAG, LINK_TAIL, find_words, fold_tag
 from polarspark.kernels.text_tokens import Tokens, split_at_spaces
@@ -24,11 +25,6 @@ def no_hashtags() -> InputError:
         "(--columns text=NAME), and that the # signs were not removed. If only retweets have "
         "tags, give --retweets keep."
     )
-
-
-def may_be_tagged(text: Column) -> Column:
-    """A cheap test that spares most posts the regular expression."""
-    return text.contains("#") | text.contains("\uff03")
 
 
 def written_tags(text: Column) -> Column:

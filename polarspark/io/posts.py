@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -14,7 +14,7 @@ from polarspark.io import intake, posts_json, text
 from polarspark.io.columns import Field, TableSpec, plain
 from polarspark.io.intake import Loaded
 from polarspark.io.opening import Input, open_table
-from polarspark.io.posts_cleaning import Purpose, clean
+from polarspark.io.posts_cleaning import STUB_CHARS, Purpose, clean
 from polarspark.io.sources import find_source
 from polarspark.io.tables import TypedTable, table_rows, typed
 from polarspark.options.hashtags import PostsOptions
@@ -52,6 +52,8 @@ def load_posts(
             f"--language needs a language column, and {table.name} has none. "
             "Say which it is with --columns lang=NAME, or leave out --language."
         )
+    if purpose == "tags" and "text" in table.frame.columns:
+        table = replace(table, frame=table.frame.withColumn("text", _stub_if_untagged()))
     parse = table.parse
     cleaned = replace(
         table,
@@ -91,6 +93,17 @@ def _open(spark: SparkSession, data: Input, options: PostsOptions) -> TypedTable
         chosen = f"text={full},{options.columns or ''}"
         raw = open_table(spark, data, POSTS, options.model_copy(update={"columns": chosen}))
     return typed(raw, POSTS, options)
+
+
+def may_be_tagged(written: Column) -> Column:
+    """A cheap test that spares most posts a regular expression."""
+    return written.contains("#") | written.contains("\uff03")
+
+
+def _stub_if_untagged() -> Column:
+    """Where Spark holds the text, most of it need not travel to Python and back."""
+    whole = F.col("text")
+    return F.when(may_be_tagged(whole), whole).otherwise(F.substring(F.ltrim(whole), 1, STUB_CHARS))
 
 
 def _is_nested(field: T.StructField) -> bool:

@@ -23,7 +23,7 @@ TOO_MANY_TAGS = f"skipped post with over {MAX_TAGS_PER_POST:,} hashtags"
 
 Purpose = Literal["posts", "queries", "tags"]
 """Queries may be empty. For "tags", a post without any is only counted, so a stub of it is kept."""
-_STUB_CHARS = 24
+STUB_CHARS = 32
 
 # A post is worth having without its id or its time.
 _FORGIVEN = pa.array(["post_id was rounded by a spreadsheet", "created_at is not a time"])
@@ -59,7 +59,7 @@ def clean(table: pa.Table, options: PostsOptions, purpose: Purpose) -> pa.Table:
         reason = reject(reason, mask(blank), intake.empty("text"))
     if purpose == "tags":
         signed = pc.match_substring_regex(text, "[#＃]")
-        text = pc.if_else(signed, text, pc.utf8_slice_codeunits(text, 0, _STUB_CHARS))
+        text = pc.if_else(signed, text, pc.utf8_slice_codeunits(text, 0, STUB_CHARS))
 
     if "lang" in columns:
         columns["lang"] = _language(columns["lang"])
@@ -108,7 +108,7 @@ def _is_set(flags: pa.Array | None, table: pa.Table) -> np.ndarray:
 
 def _has_too_many_tags(text: pa.Array) -> np.ndarray:
     found = mask(pc.greater(pc.binary_length(text), 2 * MAX_TAGS_PER_POST)).copy()
-    signs = pc.count_substring_regex(text.filter(found), r"[#＃][^\s#＃]")
+    signs = pc.count_substring_regex(text.filter(pa.array(found)), r"[#＃][^\s#＃]")
     found[found] = signs.to_numpy() > MAX_TAGS_PER_POST
     return found
 

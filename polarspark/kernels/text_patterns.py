@@ -5,6 +5,7 @@ plain Python read a post in the same way.
 """
 
 import html
+import re
 import unicodedata
 
 import regex
@@ -36,6 +37,7 @@ _word = regex.compile(
     rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
     rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*)"
 )
+_plainly_no_word = re.compile(r"https?://[!-~]*|[#@][A-Za-z]\w*", re.ASCII)
 _apostrophe = regex.compile(r"['\u2019](?:s\b)?")
 _symbol = regex.compile(r"[\p{So}\p{Sm}\p{Sc}!?:%\"“—…]")
 
@@ -70,6 +72,8 @@ def find_words(text: str) -> list[str]:
     """
     if text.isascii() and (bare := text.rstrip(".,!?:")).isalnum():
         return [bare.lower()]
+    if _plainly_no_word.fullmatch(text):
+        return []
     text = _mention.sub(" ", _hashtag.sub(" ", _link.sub(" ", html.unescape(text))))
     text = _apostrophe.sub("", unicodedata.normalize("NFKC", text).lower())
     words = []

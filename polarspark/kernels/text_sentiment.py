@@ -5,11 +5,12 @@ at most three words back and two ahead, so here it is one array expression over 
 """
 
 import string
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from vaderSentiment import vaderSentiment as vader
 
 from polarspark.kernels.text_tokens import Texts, Tokens, split_at_spaces
@@ -44,12 +45,7 @@ def compound(texts: Texts | Tokens, lexicon: Lexicon) -> np.ndarray:
     words = _Words(pieces, lexicon)
     valence = _contrast(words, _valences(words))
     total = np.bincount(words.row, valence, len(pieces))
-    exclamations, questions = (
-        np.bincount(
-            words.rows, np.array([n.count(s) for n in pieces.names])[pieces.ids], len(total)
-        )
-        for s in "!?"
-    )
+    exclamations, questions = words.count("!"), words.count("?")
     emphasis = np.minimum(exclamations, 4) * 0.292
     emphasis += np.select([questions > 3, questions > 1], [0.96, questions * 0.18])
     total = total + np.sign(total) * emphasis
@@ -73,17 +69,25 @@ class _Words:
         self.numbers, self.pieces, self.rows = numbers, pieces, pieces.rows
         self.all = np.array(lower, np.int32)[pieces.ids]
         self.upper = np.array([word.isupper() for word in written], bool)[pieces.ids]
-        self.valence = self.table(lambda word: lexicon.valences.get(word, np.nan))
-        self.boost = self.table(lambda word: vader.BOOSTER_DICT.get(word, 0.0))
-        self.negates = self.table(lambda word: word in _NEGATIONS or "n't" in word)
+        self.valence = self._table(lexicon.valences, np.nan)
+        self.boost = self._table(vader.BOOSTER_DICT, 0.0)
+        self.negates = np.array([word in _NEGATIONS or "n't" in word for word in numbers])
 
         self.at = np.flatnonzero((~np.isnan(self.valence) & (self.boost == 0))[self.all])
         self.row = self.rows[self.at]
         n_upper = np.bincount(self.rows, self.upper, len(pieces))
         self.mixed_case = ((n_upper > 0) & (n_upper < pieces.lengths))[self.row]
 
-    def table(self, of_word: Callable[[str], float]) -> np.ndarray:
-        return np.array([of_word(word) for word in self.numbers])
+    def _table(self, values: dict[str, float], default: float) -> np.ndarray:
+        table = np.full(len(self.numbers), default)
+        for word in values.keys() & self.numbers.keys():
+            table[self.numbers[word]] = values[word]
+        return table
+
+    def count(self, sign: str) -> np.ndarray:
+        """How often each text has a sign."""
+        in_piece = pc.count_substring(pa.array(self.pieces.names, pa.string()), sign).to_numpy()
+        return np.bincount(self.rows, in_piece[self.pieces.ids], len(self.pieces))
 
     @cached_property
     def near(self) -> dict[int, np.ndarray]:
