@@ -33,7 +33,7 @@ def ratings(*, timeline: bool = False) -> None:
 
 @app.command(show=False)
 def bare_pass(path: str) -> None:
-    from polarspark.tasks.session import start_local
+    from polarspark.tasks.local_spark import start_local
 
     schema = "user int, item int, rating double, time long"
     rows = start_local("bare pass").read.csv(path, schema, header=True)

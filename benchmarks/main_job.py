@@ -1,4 +1,4 @@
-"""The main job side by side with stock Spark, and at its limits: `python -m benchmarks.main_job`."""
+"""The main job beside stock Spark, and at its limits: `python -m benchmarks.main_job`."""
 
 import json
 import sys

@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 import polarspark as ps
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import load_items
-from polarspark.tasks.session import start_local
+from polarspark.tasks.local_spark import start_local
 
 _GAINS = 1 / np.log2(np.arange(2, 12))
 
@@ -61,7 +61,8 @@ def main(
                 error = ""
                 if objective == "rating":
                     scored = model.predict(test).join(test, ["user_id", "item_id"])
-                    error = f", RMSE {scored.selectExpr('sqrt(avg(pow(score - rating, 2)))').collect()[0][0]:.4f}"
+                    squared = scored.selectExpr("avg(pow(score - rating, 2))").collect()[0][0]
+                    error = f", RMSE {squared**0.5:.4f}"
                 show(f"als {objective} {solver}", model.recommend(), more=error)
         if solvers_only:
             return

@@ -13,7 +13,7 @@ from pyspark.sql import Window
 from pyspark.sql import functions as F
 
 from polarspark.options.models import REGULARIZATION, FitOptions
-from polarspark.tasks.session import start_local
+from polarspark.tasks.local_spark import start_local
 
 
 def main(source: str, output: str, rank: str = "32", iterations: str = "10") -> None:

@@ -39,7 +39,7 @@ _EXPORTS = {
     "hashtags.evaluation": ["evaluate_hashtags"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted(_MODULE_OF)  # noqa: PLE0605
+__all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:

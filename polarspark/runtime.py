@@ -47,7 +47,8 @@ def parallelism(spark: SparkSession) -> int:
     """How many tasks run at once."""
     if sc := context(spark):
         return sc.defaultParallelism
-    return spark.range(4096).selectExpr("max(spark_partition_id()) + 1").collect()[0][0]
+    partitions = spark.range(4096).selectExpr("spark_partition_id() AS number")
+    return partitions.selectExpr("max(number) + 1").collect()[0][0]
 
 
 def estimated_bytes(frame: DataFrame) -> int | None:

@@ -54,8 +54,8 @@ def read(ranges: str, chunk_bytes: int) -> Iterator[tuple[bool, bool, Iterator[b
     """For each range: whether it starts its file, whether it is all of it, and its bytes."""
     for name, start, stop, size, boundary in json.loads(ranges):
         is_whole = stop - start == size
-        span = (0, None) if is_whole else _aligned(name, start, stop, boundary)
-        yield start == 0, is_whole, _chunks(name, *span, chunk_bytes)
+        first, last = (0, None) if is_whole else _aligned(name, start, stop, boundary)
+        yield start == 0, is_whole, _chunks(name, first, last, chunk_bytes)
 
 
 def _aligned(name: str, start: int, stop: int, boundary: str) -> tuple[int, int]:

@@ -22,6 +22,7 @@ _NO_VALUE = r"^(?i:|na|n/a|#n/a|nan|null|none|nat|\\n|-|–|—|\?|\.)$"
 _GROUPED = r"^\d{1,3}([,. '’\x{a0}\x{202f}]\d{3})+$"
 _DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%m %d, %Y")
 _DATES_EITHER_WAY = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y")
+_SERIAL, _SERIAL_OF_1970 = "spreadsheet", 25_569  # a date as a count of days
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
@@ -90,9 +91,10 @@ def times(cells: pa.Array, time_format: str | None) -> Converted:
     """UTC times from text in `time_format` or, without one, from a count since 1970."""
     if pa.types.is_timestamp(cells.type):
         return _all_read(cells.cast(TIME_TYPE))
-    if time_format is None or not pa.types.is_string(cells.type):
+    if time_format in (None, _SERIAL) or not pa.types.is_string(cells.type):
         values, unreadable = numbers(cells)
         count = values.to_numpy(zero_copy_only=False)
+        count = (count - _SERIAL_OF_1970) * 86400 if time_format == _SERIAL else count
         size = np.abs(count)  # seconds, milliseconds, microseconds or nanoseconds
         micros = count * np.select([size < 1e11, size < 1e14, size < 1e17], [1e6, 1e3, 1], 1e-3)
         usable = np.abs(micros) < 2.5e17
@@ -100,7 +102,7 @@ def times(cells: pa.Array, time_format: str | None) -> Converted:
         micros = np.where(usable, micros, 0).astype(np.int64)
         return pa.array(micros, mask=~usable).cast(TIME_TYPE), unreadable
     distinct = pc.dictionary_encode(cells)
-    parsed = pa.array(_parse(distinct.dictionary.to_pandas(), time_format), from_pandas=True)
+    parsed = pa.array(_parse(distinct.dictionary.to_pandas(), str(time_format)), from_pandas=True)
     parsed = parsed.cast(TIME_TYPE, safe=False)
     blank = pc.match_substring_regex(distinct.dictionary, _NO_VALUE)
     bad = pc.and_not(parsed.is_null(), blank)
@@ -123,8 +125,12 @@ def detect_time_format(sample: Sequence[str | None]) -> str | None:
     """The format that reads most of a sample of times; None for numbers."""
     cells = pa.array(sample, pa.string()).drop_null()
     cells = cells.filter(pc.invert(pc.match_substring_regex(cells, _NO_VALUE)))
-    if not len(cells) or numbers(cells)[1].mean() < 0.5:
+    if not len(cells):
         return None
+    values, unreadable = numbers(cells)
+    if unreadable.mean() < 0.5:
+        days = values.drop_null().to_numpy()
+        return _SERIAL if ((days > _SERIAL_OF_1970) & (days < 60_000)).all() else None
     text = cells.unique().to_pandas()
     if text.str.match(r"\d{4}-\d\d-\d\d").mean() >= 0.5:
         return "ISO8601"

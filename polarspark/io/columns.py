@@ -108,8 +108,8 @@ def find_columns(spec: TableSpec, names: Sequence[str], choices: dict[str, str])
     for field in open_fields:
         free = {name: i for i, name in reversed(list(enumerate(plains))) if i not in found.values()}
         usual = (plain(field.name), *field.aliases)
-        if (name := next((alias for alias in usual if alias in free), None)) is not None:
-            found[field.name] = free[name]
+        if (alias := next((each for each in usual if each in free), None)) is not None:
+            found[field.name] = free[alias]
     for field in open_fields:
         if found and field.fallback and field.name not in found:
             unused = (i for i in range(len(names)) if i not in found.values())

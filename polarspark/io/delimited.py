@@ -81,7 +81,7 @@ def _filled(row: list[str]) -> int:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    row = next(_reader([line], separator, strict=False), [])
+    row: list[str] = next(_reader([line], separator, strict=False), [])
     return [cell.strip() for cell in row]
 
 

@@ -25,7 +25,8 @@ def head_records(lines: Sequence[str]) -> list[dict[str, Any]]:
     """The records that the head of a file holds whole."""
     if not is_array(lines):
         return [record for record in map(_record, lines[:1000]) if record is not None]
-    text, decoder, records, at = "\n".join(lines), json.JSONDecoder(), [], 0
+    text, decoder, at = "\n".join(lines), json.JSONDecoder(), 0
+    records: list[dict[str, Any]] = []
     while (at := text.find("{", at)) >= 0 and len(records) < 1000:
         try:
             record, at = decoder.raw_decode(text, at)

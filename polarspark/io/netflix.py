@@ -65,13 +65,13 @@ def parse(chunks: Iterable[pa.Array], film: str | None) -> Iterator[pa.Table]:
     for lines in chunks:
         trimmed = pc.ascii_trim(lines, _PADDING)
         opens_film = cells.mask(pc.ends_with(trimmed, ":"))
-        named = pc.utf8_slice_codeunits(trimmed.filter(opens_film), 0, -1)
+        named = pc.utf8_slice_codeunits(trimmed.filter(pa.array(opens_film)), 0, -1)
         films = pa.concat_arrays([pa.array([film], pa.string()), pc.utf8_trim_whitespace(named)])
         film = films[-1].as_py()
         is_rating = ~opens_film & cells.mask(
             pc.binary_length(pc.utf8_trim(trimmed, _BLANK)).cast("bool")
         )
-        rows = lines.filter(is_rating)
+        rows = lines.filter(pa.array(is_rating))
         table = delimited.select(pc.split_pattern(rows, ","), rows, _LAYOUT, set())
         yield table.append_column("item_id", films.take(np.cumsum(opens_film)[is_rating]))
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -38,14 +39,12 @@ class Packed:
 
     def kept(self) -> Packed:
         """Ready for several passes within the current workspace."""
-        adjust = self.adjustment and self.adjustment()
-        return replace(
-            self, parts=runtime.materialize(self.parts), adjustment=adjust and (lambda: adjust)
-        )
+        adjustment = self.adjustment and cache(self.adjustment)
+        return replace(self, parts=runtime.materialize(self.parts), adjustment=adjustment)
 
     def map(
         self,
-        function: Callable[[Iterator[tuple[int, pa.Table]]], Iterable[pa.RecordBatch]],
+        function: Callable[[Iterator[tuple[int, pa.Table]]], Iterator[pa.RecordBatch]],
         schema: T.StructType | str,
     ) -> DataFrame:
         """Run `function` in each task, over its buckets and their dictionary-encoded tables."""
@@ -125,7 +124,7 @@ def encoded(table: pa.Table) -> pa.Table:
     for name in table.column_names:
         column = table[name].combine_chunks()
         if name != "timestamp":
-            column = pc.dictionary_encode(column)
+            column = column if pa.types.is_dictionary(column.type) else pc.dictionary_encode(column)
             size = len(column.dictionary)
             codes = pa.int8() if size < 2**7 else pa.int16() if size < 2**15 else pa.int32()
             column = column.cast(pa.dictionary(codes, column.type.value_type))

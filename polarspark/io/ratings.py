@@ -1,24 +1,26 @@
 """The ratings reader: any supported input to one rating per user and item, on a known scale."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from polarspark import runtime
 from polarspark.errors import InputError
-from polarspark.io import buckets, intake, packed, tables
-from polarspark.io.columns import ITEM, RATING, TIME, USER, TableSpec
+from polarspark.io import cells, intake, packed, tables
+from polarspark.io.columns import ITEM, RATING, TIME, USER, TableSpec, parse_choices
 from polarspark.io.intake import Intake, Loaded
-from polarspark.io.opening import Input, open_table, rechunk
-from polarspark.io.repeats import settle_repeats
+from polarspark.io.opening import Input, RawTable, open_table
 from polarspark.io.scaled import scale_of, with_scale
+from polarspark.io.settling import settled_parts
 from polarspark.io.wide import open_wide
 from polarspark.options.base import RatingsOptions
 from polarspark.scale import Scale, infer_scale, parse_bounds
@@ -28,7 +30,7 @@ RATINGS = TableSpec(
     (replace(USER, required=False), ITEM, replace(RATING, required=False), TIME),
     positions=("user_id", "item_id", "rating", "timestamp"),
 )
-_MAX_DISTINCT_VALUES = 4096
+_NOT_A_RATING = re.compile(r"(?i)count|play|click|view|weight|quant|qty|amount|price|durat|pos|id$")
 _MAX_OUTSIDE_SCALE = 0.25
 _CLEAN = "polarspark.clicks"  # marks clicks, which have no scale to be known by
 
@@ -84,11 +86,11 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
             f"{raw.name} has neither a user nor a rating column; its columns are: "
             f"{', '.join(raw.names[:20])}. Say which with --columns user=NAME,rating=NAME."
         )
+    if "rating" not in raw.columns and "rating" not in parse_choices(RATINGS, options.columns):
+        _refuse_unnamed_ratings(spark, data, raw, options)
     table = tables.typed(raw, RATINGS, options)
     with runtime.workspace():
-        parts = runtime.materialize(
-            _settled_parts(table, bounds, options.missing, raw.size_bytes())
-        )
+        parts = runtime.materialize(settled_parts(table, bounds, options.missing, raw.size_bytes()))
         tallies = [json.loads(row.tally) for row in parts.select("tally").collect()]
         reasons: Counter[str] = sum((Counter(tally["rejected"]) for tally in tallies), Counter())
         account = Intake(
@@ -116,98 +118,28 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
     return Loaded(packed.remember(frame, packed.Packed(parts, table.schema)), account)
 
 
-def _settled_parts(
-    table: tables.TypedTable,
-    bounds: tuple[float, float] | None,
-    missing: tuple[float, ...],
-    size_bytes: int | None,
-) -> DataFrame:
-    """A row a bucket of users: its packed ratings and rejects, and a tally of both."""
-    count, tasks = buckets.Spread.of(table.frame.sparkSession, size_bytes)
-    parse, names = table.parse, table.schema.names
-
-    def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
-        sifted = (_sift(rows, bounds, missing) for rows in parse(batches))
-        rejects: list[pa.Table] = []
-
-        def good_rows() -> Iterator[pa.Table]:
-            for good, bad in sifted:
-                rejects.append(bad)
-                yield good.select(names)
-
-        def rejected() -> buckets.Scattered:
-            for bad in rechunk(rejects):
-                yield count + len(bad) % count, bad  # in buckets of their own
-            rejects.clear()
-
-        for rows in rechunk(good_rows(), buckets.SCATTER_ROWS):
-            if "user_id" in names:
-                dealt = buckets.scatter(rows, "user_id", count)
-            else:
-                dealt = buckets.split(rows, (np.arange(len(rows)) % count).astype(np.uint16))
-            yield from ((bucket, packed.encoded(part)) for bucket, part in dealt)
-            yield from rejected()
-        yield from rejected()
-
-    def settle(bucket: int, pieces: list[pa.Table]) -> Iterator[pa.RecordBatch]:
-        good, times, values = None, None, []
-        if bucket >= count:
-            bad = pa.concat_tables(pieces)
-        else:
-            good, bad, values = _settle(packed.joined(pieces))
-            if "timestamp" in names:  # kept apart, since most passes do not read them
-                good, times = good.drop_columns(["timestamp"]), good.select(["timestamp"])
-        reasons = dict(map(dict.values, bad["reason"].value_counts().to_pylist()))
-        tally = json.dumps({"used": len(good or ()), "rejected": reasons, "values": values})
-        cells = [[buckets.to_bytes(part) if part else None] for part in (good, times, bad)]
-        yield pa.record_batch([[bucket], [tally], *cells], schema=schema)
-
-    columns = "bucket long, tally string, ratings binary, times binary, rejects binary"
-    binary = [(name, pa.binary()) for name in ("ratings", "times", "rejects")]
-    schema = pa.schema([("bucket", pa.int64()), ("tally", pa.string()), *binary])
-    return buckets.shuffle(table.frame, deal, settle, columns, tasks)
-
-
-def _sift(
-    rows: pa.Table, bounds: tuple[float, float] | None, missing: tuple[float, ...]
-) -> tuple[pa.Table, pa.Table]:
-    reason = rows["reason"].combine_chunks()
-    if "rating" in rows.column_names:
-        values = rows["rating"].to_numpy()
-        reason = tables.reject(reason, np.isin(values, missing), intake.MARKED_MISSING)
-        if bounds:
-            outside = (values < bounds[0]) | (values > bounds[1])
-            reason = tables.reject(reason, outside, intake.OUTSIDE_SCALE)
-    rows = rows.set_column(rows.column_names.index("reason"), "reason", reason)
-    if reason.null_count == len(reason):
-        return rows, rows.select(["reason", "row"]).schema.empty_table()
-    bad = rows.filter(reason.is_valid())
-    return rows.filter(reason.is_null()), pa.table(
-        {"reason": bad["reason"], "row": tables.kept_rows(bad)}
+def _refuse_unnamed_ratings(
+    spark: SparkSession, data: Input, raw: RawTable, options: RatingsOptions
+) -> None:
+    """Taking ratings for clicks would turn every dislike into a like."""
+    unused = [at for at, name in enumerate(raw.names, 1) if name not in raw.columns.values()]
+    for at in (at for at in unused[:8] if not _NOT_A_RATING.search(raw.names[at - 1])):
+        trial = options.model_copy(update={"columns": f"{options.columns or ''},rating={at}"})
+        with suppress(InputError):  # a nested column, say
+            sample = pa.array(open_table(spark, data, RATINGS, trial).sample("rating"), pa.string())
+            values = cells.numbers(sample)[0].drop_null()
+            if (
+                len(values) > len(sample) / 2
+                and len(values.unique()) > 1
+                and pc.max(pc.abs(values)).as_py() <= 100
+            ):
+                break
+    else:
+        return
+    raise InputError(
+        f"{raw.name} has no rating column, but {raw.names[at - 1]} could be one. If it is, pass "
+        f"--columns rating={raw.names[at - 1]}; if each row is just a click, --columns rating=none."
     )
-
-
-def _settle(rows: pa.Table) -> tuple[pa.Table, pa.Table, list[list[float]]]:
-    values = _value_counts(rows) if "rating" in rows.column_names else []
-    rows, repeats = settle_repeats(rows) if "user_id" in rows.column_names else (rows, rows[:0])
-    reasons = pa.repeat(intake.REPEATED, len(repeats))
-    bad = pa.table({"reason": reasons, "row": tables.describe(packed.decoded(repeats))})
-    return packed.encoded(rows), bad, values
-
-
-def _value_counts(rows: pa.Table) -> list[list[float]]:
-    """Distinct values and how often each occurs; those of a continuous scale are pooled."""
-    codes, distinct = packed.coded(rows, "rating")
-    values, counts = distinct.to_numpy(), np.bincount(codes)
-    if len(values) > _MAX_DISTINCT_VALUES:
-        order = np.argsort(values)
-        values, counts = values[order], counts[order]
-        # The tails stay exact, since they decide the ends of the scale and what is stray.
-        edge = _MAX_DISTINCT_VALUES // 4
-        middle = np.linspace(edge, len(values) - edge, 2 * edge, endpoint=False).astype(int)
-        starts = np.unique(np.r_[:edge, middle, len(values) - edge : len(values)])
-        values, counts = values[starts], np.add.reduceat(counts, starts)
-    return [values.tolist(), counts.tolist()]
 
 
 def _scale(tallies: list[dict[str, Any]], bounds: tuple[float, float] | None) -> Scale:

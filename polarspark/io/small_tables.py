@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from polarspark import runtime
@@ -41,6 +41,12 @@ GROUPS = TableSpec(
 USERS = TableSpec("users", (replace(USER, aliases=(*USER.aliases, "id")),))
 
 
+def user_text(name: str = "user_id") -> Column:
+    """The text by which users match across tables. pandas writes 7 as 7.0 beside an empty cell."""
+    text = F.col(name).cast("string")
+    return F.when(text.endswith(".0"), F.regexp_replace(text, r"^(\d+)\.0$", "$1")).otherwise(text)
+
+
 def load_items(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
     """Columns: item_id, title, genres, text; the last three are null where the input lacks them."""
     loaded = read_table(spark, data, ITEMS, options or ReadOptions())
@@ -64,7 +70,7 @@ def load_discovery(spark: SparkSession, data: Input, options: ReadOptions | None
     """Columns: user_id as text, discovery. Each user has one factor, from 0 to 1."""
     with runtime.workspace():
         loaded = read_table(spark, data, DISCOVERY, options or ReadOptions())
-        users = loaded.frame.groupBy(F.col("user_id").cast("string").alias("user_id"))
+        users = loaded.frame.groupBy(user_text().alias("user_id"))
         ranges = users.agg(F.min("discovery").alias("low"), F.max("discovery").alias("high"))
         for user, low, high in ranges.where("low < 0 or high > 1 or low < high").head(1):
             given = f"{low:g}" if low == high else f"both {low:g} and {high:g}"

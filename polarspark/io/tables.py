@@ -57,7 +57,7 @@ def typed(raw: RawTable, spec: TableSpec, options: ReadOptions) -> TypedTable:
     converters: dict[str, Callable[[pa.Array], cells.Converted]] = {}
     for field in fields:
         if field.kind == "time":
-            style = options.time_format or cells.detect_time_format(raw.sample_times(field.name))
+            style = options.time_format or cells.detect_time_format(raw.sample(field.name))
             converters[field.name] = partial(cells.times, time_format=style)
         else:
             converters[field.name] = getattr(cells, f"{field.kind}s")

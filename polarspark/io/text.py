@@ -28,7 +28,7 @@ UNDECODABLE = "bytes that do not decode"
 
 _STARTS_FILE, _WHOLE_FILE = 1, 2
 
-codecs.register_error("polarspark", lambda error: (BAD_BYTES, error.end))  # type: ignore[attr-defined]
+codecs.register_error("polarspark", lambda error: (BAD_BYTES, error.end))
 
 
 def detect_encoding(head: bytes) -> str:

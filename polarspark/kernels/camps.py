@@ -99,8 +99,8 @@ def find_divide(total: SumOverUsers, seed: int = 0) -> Divide:
         error = np.sqrt((scatter / (camp_counts + 2) / camp_counts).sum(axis=0))
     compared = np.minimum(raters[1], raters[2]) >= _MIN_RATERS
     weights = np.sqrt(counts[compared])  # a loading from few ratings is mostly noise
-    halves = loadings[compared, 1:].T
-    agreement = _correlation(*halves, weights) if compared.sum() >= _MIN_ITEMS else 0.0
+    first, second = loadings[compared, 1:].T
+    agreement = _correlation(first, second, weights) if compared.sum() >= _MIN_ITEMS else 0.0
     left = unexplained / variance if variance > 1e-9 else 1.0
     free, used = counts.sum() - users - np.count_nonzero(counts), users + np.count_nonzero(counts)
     beyond_chance = 1 - left * free / (free - used) if free > used else 0.0
@@ -177,7 +177,7 @@ def _item_moments(
 
 
 def _spread(axis: Axis, users: Users) -> np.ndarray:
-    """A histogram of positions; then users, and the residuals' squares without and with the axis."""
+    """A histogram of positions; then users, and squared residuals without and with the axis."""
     residuals, rated = _residuals(users, axis.means)
     positions = _ridge(residuals, rated, axis.loadings, axis.ridge)
     values = residuals.data.astype(np.float64)

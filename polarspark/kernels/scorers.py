@@ -85,7 +85,7 @@ class Factors:
         known = user.ratings.indices < len(self.items)
         rated, ratings = user.ratings.indices[known], user.ratings.data[known]
         counted = np.count_nonzero(ratings > 0) if self.loss.implicit else len(rated)
-        ridge = np.float32([self.loss.regularization * counted])
+        ridge = np.array([self.loss.regularization * counted], np.float32)
         block = als.Rectangle(np.zeros(1, int), rated[None], ratings[None], ridge)
         matrix = als.normal_equations(block, self._fixed, self.loss)[0][0]
         free = np.flatnonzero(profile[0])  # a non-negative fit holds the other factors at zero
@@ -145,7 +145,10 @@ class Neighbours:
         near = [nearest(self.similarities(users[rows]), self.neighbours) for rows in blocks]
         return sparse.vstack(near, format="csr")
 
-    explain = ItemWeights.explain
+    def explain(
+        self, user: Users, profile: Matrix, items: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return ItemWeights(self.weights).explain(user, profile, items)
 
     @cached_property
     def _fans(self) -> sparse.csr_matrix:

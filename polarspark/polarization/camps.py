@@ -38,7 +38,8 @@ class Camps:
             f"variance ({options.min_explained:.0%} is needed)"
         )
         if self.stable:
-            return f"Two stable camps of {divide.sizes[0]:,} and {divide.sizes[1]:,} users: {evidence}."
+            larger, smaller = divide.sizes
+            return f"Two stable camps of {larger:,} and {smaller:,} users: {evidence}."
         passes = (
             divide.agreement >= options.min_agreement and divide.explained >= options.min_explained
         )

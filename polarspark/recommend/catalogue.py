@@ -61,7 +61,7 @@ class Catalogue:
         as_own = F.expr(f"try_cast(item_id AS {self.id_type.simpleString()})")
         fitting = items.where(as_own.cast("string") == F.col("item_id").cast("string"))
         ids = runtime.collect(fitting.select(as_own).distinct()).column(0).combine_chunks()
-        new = ids.filter(self.numbers(ids) < 0)
+        new = ids.filter(pa.array(self.numbers(ids) < 0))
         new = new.take(pc.sort_indices(as_text(new)))
         totals = (np.pad(each, (0, len(new))) for each in (self.counts, self.likes, self.sums))
         return Catalogue(pa.concat_arrays([self.ids, new]), self.id_type, *totals)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from scipy import sparse
@@ -22,6 +22,7 @@ from polarspark.errors import InputError
 from polarspark.io import buckets
 from polarspark.io.packed import coded
 from polarspark.io.ratings import packed_ratings
+from polarspark.io.small_tables import user_text
 from polarspark.kernels.users import Users, overlay
 from polarspark.recommend.catalogue import Catalogue, catalogue_of, centred_ratings
 from polarspark.scale import Scale
@@ -46,8 +47,8 @@ class Histories:
 
     def of(self, wanted: DataFrame) -> DataFrame:
         """`wanted`, which has user_id, with each user's key, items and ratings; null if unknown."""
-        own = self.frame.select(_text("user_id").alias("_user"), "key", "items", "ratings")
-        return wanted.join(own, _text("user_id") == F.col("_user"), "left").drop("_user")
+        own = self.frame.select(user_text().alias("_user"), "key", "items", "ratings")
+        return wanted.join(own, user_text() == F.col("_user"), "left").drop("_user")
 
     def updated(self, ratings: DataFrame) -> Histories:
         """The users of `ratings`, with what is known of them already. The new ratings win."""
@@ -66,7 +67,7 @@ class Histories:
 
     def beside(self, others: Histories) -> Histories:
         """These users, and those of `others` who are not among them; for looking users up."""
-        own, rest = (each.frame.withColumn("user_id", _text("user_id")) for each in (self, others))
+        own, rest = (each.frame.withColumn("user_id", user_text()) for each in (self, others))
         return replace(self, frame=own.union(rest.join(own, "user_id", "left_anti")))
 
     def total(self, summand: Callable[[Users], np.ndarray]) -> np.ndarray:
@@ -88,10 +89,6 @@ class Histories:
 
 
 _COLUMNS = ["user_id", "key", "number", "items", "ratings"]
-
-
-def _text(name: str) -> Column:
-    return F.col(name).cast("string")
 
 
 def pack(

@@ -67,8 +67,8 @@ def borrowing(vectors: sparse.csr_matrix, n_rated: int) -> sparse.csr_matrix | N
     new, rated = vectors[n_rated:], vectors[:n_rated].T.tocsr()
     if new.shape[0] * n_rated > MAX_BORROWING_PAIRS:
         raise InputError(
-            f"--new-items would compare {new.shape[0]:,} new with {n_rated:,} rated items, over the "
-            f"limit of {MAX_BORROWING_PAIRS:.0e} pairs. List fewer, or use --model content."
+            f"--new-items would compare {new.shape[0]:,} new with {n_rated:,} rated items, over "
+            f"the limit of {MAX_BORROWING_PAIRS:.0e} pairs. List fewer, or use --model content."
         )
     blocks = row_blocks(new.shape[0], n_rated)
     if not blocks:

@@ -43,7 +43,7 @@ def fit_ease(histories: Histories, options: FitOptions) -> ItemWeights:
     """Steck (2019): ridge regression of each item on all the others, in closed form."""
     from scipy.linalg import lapack
 
-    width = max(1, min(options.ease_items, np.count_nonzero(histories.catalogue.likes)))
+    width = max(1, min(options.ease_items, int(np.count_nonzero(histories.catalogue.likes))))
     check_memory(16 * width**2, f"EASE on {width:,} items", "Lower --ease-items.")
     likes = ItemWeights(np.empty((width, 0))).profile
     gram = np.empty((width, width), np.float32)

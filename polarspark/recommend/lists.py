@@ -72,7 +72,7 @@ def best_unseen(
     options: ListOptions,
     rule: Rule,
 ) -> DataFrame:
-    """Lists for rows of histories: user_id, item_id, score, rank, the rule's columns, explanation."""
+    """From rows of histories: user_id, item_id, score, rank, the rule's columns, explanation."""
     schema = list_schema(users.schema["user_id"], item_type)
     for name, data_type in rule.columns.items():
         schema = schema.add(name, data_type)

@@ -30,7 +30,8 @@ _CLASSES = (Ranker, Factors, ItemWeights, Neighbours, Content, Loss, Similarity,
 
 
 def save_recommender(model: Recommender, path: AnyPath) -> None:
-    histories, arrays = model.histories, {}
+    histories = model.histories
+    arrays: dict[str, np.ndarray] = {}
     parts = {
         "ranker": model.ranker,
         "genres": model.genres,

@@ -13,7 +13,7 @@ _TOPICS = (
     *("Taxes", "Housing", "Energy", "Schools", "Farming", "Trade"),
     *("Policing", "Health", "Transport", "Borders", "Pensions", "Water"),
 )
-_VOICES = {-1: "Blue", 0: "Neutral", 1: "Red"}
+_VOICES = {-1: "Town", 0: "Neutral", 1: "Country"}
 
 
 def divided_population(
@@ -37,7 +37,7 @@ def divided_population(
     ratings = runtime.distribute(spark, table, "user_id long, item_id long, rating double")
     names = [_TOPICS[each] for each in topic]
     titles = [
-        f"{_VOICES[voice]} view of {name.lower()}, part {n // (3 * len(_TOPICS)) + 1}"
+        f"{_VOICES[int(voice)]} view of {name.lower()}, part {n // (3 * len(_TOPICS)) + 1}"
         for n, (voice, name) in enumerate(zip(lean, names, strict=True))
     ]
     table = pa.table({"item_id": number + 1, "title": titles, "genres": names})

@@ -31,10 +31,11 @@ ON_EXECUTORS = {
 }
 ON_DRIVER = ON_EXECUTORS | {
     "pyspark": ("pyspark", "3.5"),
-    "cyclopts": ("cyclopts", "4"),
+    "cyclopts": ("cyclopts", "5.11"),
     "jinja2": ("jinja2", "3.1"),
     "matplotlib": ("matplotlib", "3.7"),
     "networkx": ("networkx", "3.1"),
+    "platformdirs": ("platformdirs", "3"),
     "tomli_w": ("tomli-w", "1.0"),
 }
 
@@ -150,8 +151,8 @@ def _check_arrow(spark: SparkSession) -> str:
         spark.range(2).mapInArrow(same, "id long").collect()
     except Exception as error:
         raise InputError(
-            f"Arrow batches do not pass between Spark and Python ({_cause(error)}). Use a Java that "
-            "this Spark supports: 17 suits all, while Spark 3.5's Arrow fails on 21 and later."
+            f"Arrow batches do not pass between Spark and Python ({_cause(error)}). Use a Java "
+            "that this Spark supports: 17 suits all, while Spark 3.5's Arrow fails on 21 and later."
         ) from None
     return "Arrow batches pass between Spark and Python"
 

@@ -38,7 +38,8 @@ def run(run: Run, options: GroupsJob) -> None:
     }
     run.findings.append(
         f"Lists for {served:,} of {groups:,} groups. Members without ratings, who have no say: "
-        f"{unknown:,}. Groups with no other members, which get the hotlist: {groups - with_members:,}."
+        f"{unknown:,}. Groups with no other members, which get the hotlist: "
+        f"{groups - with_members:,}."
     )
     table = [
         {"group": str(group), "first item": run.titles.get(str(item), str(item)), "score": score}

@@ -64,7 +64,7 @@ class Run:
         self.console.print(f"{took:7.1f} s  {name}", style="dim")
 
     def take(self, loaded: Loaded, name: str = "input") -> DataFrame:
-        """The rows that a reader could use. Its account goes to run.json, its rejects to a table."""
+        """A reader's usable rows. Its account goes to run.json, and its rejects to a table."""
         self.intakes[name] = loaded.intake
         notes = loaded.intake.notes
         self.findings.append(f"{name.capitalize()}: {loaded.intake.summary()}.")

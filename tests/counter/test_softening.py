@@ -28,7 +28,7 @@ def published(rating, discovery):
 
 @pytest.mark.smoke
 def test_each_user_gets_the_published_formula_at_their_own_factor(spark, inputs):
-    table = spark.createDataFrame([("0", 1.0), ("1", 0.0)], ["user_id", "discovery"])
+    table = spark.createDataFrame([("0", 1.0), ("1.0", 0.0)], ["user_id", "discovery"])
     softened = polarspark.depolarize(*inputs, discovery=0.4, discovery_table=table, probability=1)
     assert softened.columns == ["user_id", "item_id", "rating", "original_rating"]
     for user, item, rating, original in softened.collect():

@@ -175,6 +175,7 @@ def test_every_bad_row_is_counted_and_kept(load):
         ("", {}, "is empty"),
         ("user,item,rating\n", {}, "has no rows"),
         ("who,what,rating\na,b,1\n", {}, "no item column.*--columns item=NAME"),
+        ("user,item,opinion\na,b,1\na,c,5\n", {}, "--columns rating=opinion"),
         ("user,item,rating\n1,1,4\n", {"columns": "user=uid"}, "names 'uid'"),
         ("user,item,rating,rating\n1,1,4,5\n", {}, "two columns named rating"),
         ("user,item,rating\n1,1,4\n2,1,x\n", {}, "(?s)1 of the 2 rows.*'2,1,x'"),
@@ -193,13 +194,13 @@ def test_bad_input_names_its_cause(load, content, options, message):
 
 def test_a_cut_archive_is_named(load):
     whole = gzip.compress(("user,item,rating\n" + "1,1,4\n" * 500_000).encode())
-    with pytest.raises(InputError, match="ratings.csv.gz"):
+    with pytest.raises(InputError, match=r"ratings\.csv\.gz"):
         load(whole[:-300], "ratings.csv.gz")
 
 
 def test_inputs_without_users_or_without_ratings(load):
     assert load("item,rating\n1,4\n1,4\n").frame.count() == 2
-    clicks = load("user,item\n1,4\n1,4\n1,5\n", "clicks.csv").frame
+    clicks = load("user,item,plays,event\n1,4,1,a\n1,4,2,b\n1,5,9,c\n", "clicks.csv").frame
     assert (clicks.columns, clicks.count()) == (["user_id", "item_id"], 2)
 
 

@@ -12,5 +12,6 @@ spark = SparkSession.builder.getOrCreate()
 spark.sparkContext.setLogLevel("ERROR")
 on_executors = spark.sparkContext.range(2).map(lambda _: polarspark.__file__).collect()
 assert all(".zip" in path for path in [polarspark.__file__, *on_executors])
-for sys.argv in json.loads(sys.argv[1]):
+for arguments in json.loads(sys.argv[1]):
+    sys.argv = arguments
     runpy.run_path(sys.argv[0], run_name="__main__")

@@ -1,7 +1,7 @@
 import pytest
 
 from polarspark import InputError, cli
-from polarspark.tasks import doctor, session
+from polarspark.tasks import doctor, local_spark
 
 
 @pytest.mark.smoke
@@ -31,4 +31,4 @@ def test_missing_or_old_java_gets_one_sentence(tmp_path, monkeypatch, version, f
         (tmp_path / "bin/java").chmod(0o755)
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     with pytest.raises(InputError, match=f"^Spark needs Java \\d+ or later and found {found}"):
-        session.check_java.__wrapped__()
+        local_spark.check_java.__wrapped__()
