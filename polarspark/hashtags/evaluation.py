@@ -69,7 +69,7 @@ def evaluate_posts(posts: DataFrame, options: EvaluationOptions) -> HashtagEvalu
         Setting(*setting): np.frombuffer(b"".join(folds["hits"]), bool).reshape(-1, k)
         for setting, folds in rows
     }
-    scores = {
+    scores: dict[Setting, dict[str, Any]] = {
         setting: {f"map@{k}": average_precision(hits, n_true), "hit_rate": hits.any(axis=1)}
         for setting, hits in found.items()
     }

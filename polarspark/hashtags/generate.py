@@ -71,8 +71,8 @@ def generate_block(start: int, size: int, seed: int) -> pa.RecordBatch:
 
 
 def _post(random: np.random.Generator) -> str:
-    def pick(words: list[str], n: int) -> list[str]:
-        return [words[at] for at in random.integers(len(words), size=n)]
+    def pick(words: list[str], n: int | np.integer) -> list[str]:
+        return [words[at] for at in random.integers(len(words), size=int(n))]
 
     tag_names, word_names, hostile = _TOPICS[int(len(_TOPICS) * random.random() ** 1.4)]
     topic_tags, topic_words = tag_names.split(), word_names.split()

@@ -6,6 +6,7 @@ piece once, however often it occurs, and NumPy puts the results back in place.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from scipy import sparse
 
 from polarspark.kernels.text_patterns import find_words
 
-Texts = Sequence[str] | pa.Array | pa.ChunkedArray
+Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -83,7 +83,8 @@ def _draw_story(
     ordered = members.loc[order]
     sizes = 25 + 200 * np.sqrt(ordered["n_posts"] / most_posts)
     colours = _COLOURS(ordered["polarization"].to_numpy(float))
-    axes.scatter(*places.T, sizes, colours, edgecolors="white", linewidths=0.6, zorder=2)
+    x, y = places.T
+    axes.scatter(x, y, sizes, colours, edgecolors="white", linewidths=0.6, zorder=2)
     for tag, side, size in zip(order, sides, sizes, strict=True):
         axes.annotate(
             label(f"#{tag}", 17),

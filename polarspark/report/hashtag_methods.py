@@ -93,7 +93,7 @@ def graph_effect(grid: pd.DataFrame) -> Figure:
 def matching_stories(cliques: pd.DataFrame, n_stories: int = 3) -> list[pd.DataFrame]:
     """The largest true stories, each with the recommended story that shares most of its tags."""
     true, suggested = (cliques[cliques["network"] == name] for name in ("true", "recommended"))
-    pairs = []
+    pairs: list[pd.DataFrame] = []
     for _, story in true.groupby("story_id"):
         shared = suggested.loc[suggested["hashtag"].isin(story["hashtag"]), "story_id"]
         if len(shared) >= 2 and len(pairs) < n_stories:
