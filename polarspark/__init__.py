@@ -32,6 +32,7 @@ _EXPORTS = {
     "simulate.grid": ["run_simulation"],
     "simulate.population": ["divided_population"],
     "reviews.sentiment": ["score_reviews"],
+    "reviews.summary": ["summarize_reviews", "review_correlations"],
     "hashtags.generate": ["generate_posts"],
     "hashtags.graph": ["hashtag_graph"],
     "hashtags.recommender": ["fit_hashtag_recommender"],

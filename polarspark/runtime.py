@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import pyarrow as pa
 
 from polarspark.errors import InputError
+from polarspark.failures import plain_errors
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -51,12 +52,14 @@ def parallelism(spark: SparkSession) -> int:
     return partitions.selectExpr("max(number) + 1").collect()[0][0]
 
 
-def estimated_bytes(frame: DataFrame) -> int | None:
-    """The optimizer's estimate of a DataFrame's size, where it has one."""
+def estimated_bytes(frame: DataFrame) -> int:
+    """The size of the files and tables that a DataFrame reads, as far as the optimizer knows."""
     if context(frame.sparkSession) is None:
-        return None
-    size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
-    return size if size < 2**40 else None  # it says "unknown" with a huge number
+        return 0
+    # Not of the whole plan: it takes a join for the product of its sides.
+    leaves = frame._jdf.queryExecution().optimizedPlan().collectLeaves()
+    sizes = (int(str(leaves.apply(n).stats().sizeInBytes())) for n in range(leaves.size()))
+    return sum(size for size in sizes if size < 2**50)  # it says "unknown" with a huge number
 
 
 def stop(spark: SparkSession) -> Any:
@@ -244,37 +247,3 @@ def spark_type(arrow_type: pa.DataType) -> DataType:
     from pyspark.sql.pandas.types import from_arrow_type
 
     return from_arrow_type(pa.string() if pa.types.is_null(arrow_type) else arrow_type)
-
-
-_RAISED_IN_WORKER = re.compile(
-    r"polarspark\.errors\.InputError: (.*?)(?:\n\s*\n|\n\s+at |\Z)", re.DOTALL
-)
-_DAMAGED_FILE = re.compile(
-    r"FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|is not a Parquet file|Malformed ORC|not a gzip file"
-    r"|Unexpected end of input stream|Encountered error while reading file"
-)
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Raise bad input that a task met as an InputError, without Spark's wrapping."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        text = str(error)
-        if raised := _RAISED_IN_WORKER.search(text):
-            raise InputError(raised[1].strip()) from None
-        if "StackOverflowError" in text and "ALS" in text:
-            raise InputError(
-                "MLlib ran out of stack for want of checkpoints. Pass scratch_dir, a folder that "
-                "all executors reach, or use the arrow solver."
-            ) from None
-        if _DAMAGED_FILE.search(text):
-            named = re.search(r"\b(?:file|hdfs|s3a?|abfss?|gs|dbfs):/[^\s;,]*[^\s;,.]", text)
-            raise InputError(
-                f"{named[0] if named else 'An input file'} is damaged, cut short or of another "
-                "format than the rest. Copy it again, or leave it out."
-            ) from None
-        raise

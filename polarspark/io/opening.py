@@ -45,8 +45,8 @@ class RawTable:
         """Roughly what it would take as plain text, if that can be told."""
         if self.local:
             return sum(map(byte_ranges.plain_size, self.local))
-        stored = runtime.estimated_bytes(self.frame)
-        return stored and 4 * stored
+        size = 4 * runtime.estimated_bytes(self.frame)
+        return size if size > 2**28 else None  # a small estimate may be of a small part
 
 
 def open_table(spark: SparkSession, data: Input, spec: TableSpec, options: ReadOptions) -> RawTable:

@@ -1,7 +1,6 @@
 """Run a job by name, from a session to a finished folder."""
 
 import logging
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,14 +10,13 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from polarspark.errors import InputError
+from polarspark.failures import plain_errors
 from polarspark.options.base import Job, Options
 from polarspark.options.config import read_config
 from polarspark.options.jobs import options_of
 from polarspark.tasks.session import job_session
 
 _LIGHT_BYTES = 16 * 2**20
-_DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
 
 
 def run_job(job: str, spark: SparkSession | None = None, **options: Any) -> dict[str, Any]:
@@ -39,7 +37,7 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
     loading = threading.Thread(target=import_module, args=(module,), daemon=True)
     loading.start()
     started = nullcontext(spark) if spark else job_session(job, is_light=_is_light(options))
-    with started as session, _plain_failures():
+    with started as session, _without_notices(), plain_errors():
         loading.join()
         from polarspark.tasks.run import complete
 
@@ -54,24 +52,12 @@ def _is_light(options: Job) -> bool:
 
 
 @contextmanager
-def _plain_failures() -> Iterator[None]:
-    """The findings say what the library would log; a full disk or heap is said in one line."""
+def _without_notices() -> Iterator[None]:
+    """A job's findings say what the library would log."""
     log = logging.getLogger("polarspark.io")
     level = log.level
     log.setLevel(logging.ERROR)
     try:
         yield
-    except InputError:
-        raise
-    except Exception as error:
-        text = str(error)
-        if _DISK_FULL.search(text):
-            raise InputError(
-                "The disk is full, and no result was written. Free some space beside the output "
-                "and in Spark's local directory (SPARK_LOCAL_DIRS)."
-            ) from None
-        if exists := re.search(r"TABLE_OR_VIEW_ALREADY_EXISTS\].*?(`\S+`)", text):
-            raise InputError(f"The table {exists[1]} already exists. Add --overwrite.") from None
-        raise
     finally:
         log.setLevel(level)

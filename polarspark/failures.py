@@ -1,0 +1,52 @@
+"""Failures that the user can mend, taken out of Spark's stack traces."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from polarspark.errors import InputError
+
+_PATH = r"\b(?:file|hdfs|s3a?|abfss?|gs|dbfs):/[^\s;,]*[^\s;,.]"
+_DAMAGED = (
+    "FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|is not a Parquet file|Malformed ORC|not a gzip file"
+    "|Unexpected end of input stream|Encountered error while reading file"
+)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Raise such a failure as an InputError, and any other as it is."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if message := _explain(str(error)):
+            raise InputError(message) from None
+        raise
+
+
+def _explain(text: str) -> str | None:
+    if raised := re.search(
+        r"(?s)polarspark\.errors\.InputError: (.*?)(?:\n\s*\n|\n\s+at |\Z)", text
+    ):
+        return raised[1].strip()
+    if re.search("No space left on device|Disk quota exceeded|File too large", text):
+        return (
+            "The disk is full, and no result was written. Free some space beside the output and "
+            "in Spark's local directory (SPARK_LOCAL_DIRS)."
+        )
+    if exists := re.search(r"TABLE_OR_VIEW_ALREADY_EXISTS\].*?(`\S+`)", text):
+        return f"The table {exists[1]} already exists. Add --overwrite."
+    if "StackOverflowError" in text and "ALS" in text:
+        return (
+            "MLlib ran out of stack for want of checkpoints. Pass scratch_dir, a folder that all "
+            "executors reach, or use the arrow solver."
+        )
+    if re.search(_DAMAGED, text):
+        named = re.search(_PATH, text)
+        return (
+            f"{named[0] if named else 'An input file'} is damaged, cut short or of another format "
+            "than the rest. Copy it again, or leave it out."
+        )
+    return None
