@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from polarspark import runtime
 from polarspark.errors import InputError
@@ -19,7 +18,7 @@ from polarspark.io import cells, intake, packed, tables
 from polarspark.io.columns import ITEM, RATING, TIME, USER, TableSpec, parse_choices
 from polarspark.io.intake import Intake, Loaded
 from polarspark.io.opening import Input, RawTable, open_table
-from polarspark.io.scaled import scale_of, with_scale
+from polarspark.io.scaled import on_scale, scale_of
 from polarspark.io.settling import settled_parts
 from polarspark.io.wide import open_wide
 from polarspark.options.base import RatingsOptions
@@ -111,7 +110,7 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
     if "rating" in frame.columns:
         scale = _scale(tallies, bounds)
         notes = {**account.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
-        frame = frame.withColumn("rating", with_scale(F.col("rating"), "rating", scale))
+        frame = on_scale(frame, scale)
         account = replace(account, notes=notes)
     else:
         frame = frame.withMetadata("item_id", {_CLEAN: True})

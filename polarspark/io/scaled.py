@@ -14,7 +14,16 @@ _KEY = "polarspark.scale"
 
 def with_scale(column: Column, name: str, scale: Scale) -> Column:
     """`column` under `name`, marked as holding values on `scale`."""
-    return column.alias(name, metadata={_KEY: json.dumps(scale.to_dict())})
+    return column.alias(name, metadata=_mark(scale))
+
+
+def on_scale(frame: DataFrame, scale: Scale) -> DataFrame:
+    """`frame` with its column `rating` marked. Over Connect, `withColumn` would drop the mark."""
+    return frame.withMetadata("rating", _mark(scale))
+
+
+def _mark(scale: Scale) -> dict[str, str]:
+    return {_KEY: json.dumps(scale.to_dict())}
 
 
 def scale_of(frame: DataFrame, column: str | None = None) -> Scale | None:

@@ -3,10 +3,9 @@
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from polarspark import runtime
-from polarspark.io.scaled import with_scale
+from polarspark.io.scaled import on_scale
 from polarspark.scale import Scale
 
 _TOPICS = (
@@ -42,6 +41,6 @@ def divided_population(
     ]
     table = pa.table({"item_id": number + 1, "title": titles, "genres": names})
     return (
-        ratings.withColumn("rating", with_scale(F.col("rating"), "rating", Scale(1, 5, 5))),
+        on_scale(ratings, Scale(1, 5, 5)),
         runtime.distribute(spark, table, "item_id long, title string, genres string"),
     )

@@ -54,7 +54,6 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.smoke
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_every_layout_gives_the_same_ratings(load, name):
     loaded = load(LAYOUTS[name], name)
@@ -91,6 +90,7 @@ def small_splits(request, spark, monkeypatch):
     spark.conf.unset("spark.sql.files.maxPartitionBytes")
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_splits_lose_and_repeat_no_line(load, small_splits, encoding):
     text = "user,item,rating\r\n" + "".join(f"{n},ਊ{n},4\r\n" for n in range(500))
