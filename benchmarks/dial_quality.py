@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame
 from sklearn.metrics import roc_auc_score
 
 import polarspark
+from polarspark import runtime
 from polarspark.counter.bridge import dial_report
 from polarspark.evaluate.baseline import random_opposite
 from polarspark.options.evaluation import EvaluationOptions
@@ -29,13 +30,13 @@ def judged_lists(ratings: DataFrame, parties: pd.Series, k: int, seed: int) -> p
     [(train, _)] = polarspark.split_ratings(ratings, test_share=0.5, seed=seed)
     model = polarspark.fit_als(train, seed=seed)
     camps = polarspark.find_camps(model.histories, seed=seed)
-    truth = ratings.toPandas().set_index(["user_id", "item_id"])["rating"]
+    truth = runtime.collect(ratings).to_pandas().set_index(["user_id", "item_id"])["rating"]
     truth = camps.scale.to_unit(truth)
     party = parties.reindex(truth.index.get_level_values("user_id")).to_numpy()
     means = truth.groupby([truth.index.get_level_values("item_id"), party]).mean().unstack()
 
     def judge(lists: DataFrame) -> pd.DataFrame:
-        table = lists.toPandas().join(truth, on=["user_id", "item_id"])
+        table = runtime.collect(lists).to_pandas().join(truth, on=["user_id", "item_id"])
         side = table["user_id"].map(parties).map({"R": 1, "D": -1})
         lean = table["item_id"].map(means["R"] - means["D"])
         return table.assign(by_party=(side * lean < -PARTY_GAP).where(side.notna()).astype(float))
@@ -78,7 +79,7 @@ def main(data: Path, names: tuple[str, ...] = (*LIST_LENGTHS, *OTHERS), seed: in
                 if name in LIST_LENGTHS:
                     listed = pd.read_csv(path.with_name("parties.csv"), dtype=str)
                     parties = listed.set_index("user_id")["party"]
-                    users = camps.users.toPandas().merge(listed)
+                    users = runtime.collect(camps.users).to_pandas().merge(listed)
                     auc = roc_auc_score(users["party"] == "R", users["position"])
                     print(f"position against party: AUC {np.maximum(auc, 1 - auc):.4f}")
                     table = judged_lists(ratings, parties, LIST_LENGTHS[name], seed)

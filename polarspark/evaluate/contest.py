@@ -41,7 +41,11 @@ class Contest:
         with_new_items = settings.model == "content" or settings.new_items
         if with_new_items not in self._packed:
             histories = pack_for(self.train, self.items, settings)
-            camps = histories.scale and find_camps(histories, **self.options.pick(CampsOptions))
+            camps = (
+                find_camps(histories, **self.options.pick(CampsOptions))
+                if histories.scale
+                else None
+            )
             self._packed[with_new_items] = histories, camps
         if candidate.strategy in SOFTENING:
             _ = self.polarization  # now, so that it outlives the candidate's own workspace
@@ -71,14 +75,11 @@ class Contest:
 
     def lists(self, candidate: Candidate, model: Recommender, users: DataFrame) -> DataFrame:
         options, camps = self.options, self.prepare(candidate)[1]
-        how = candidate.options(options).pick(DiversityOptions) | {"users": users}
+        how = candidate.options(options).pick(DiversityOptions)
+        how["users"] = users
         if camps and camps.stable and candidate.strategy == "bridge":
-            dial = {
-                "discovery": candidate.discovery,
-                "margin": options.margin,
-                "seed": options.seed,
-            }
-            return bridge(model, options.top_k, camps=camps, **dial, **how)
+            how.update(discovery=candidate.discovery, margin=options.margin, seed=options.seed)
+            return bridge(model, options.top_k, camps=camps, **how)
         if camps and camps.stable and candidate.strategy == RANDOM_OPPOSITE:
             how["rule"] = random_opposite(camps, candidate.discovery, options)
         return model.recommend(options.top_k, **how)

@@ -50,8 +50,7 @@ def _name_points(axes: Axes, points: pd.DataFrame) -> None:
     for row, place in zip(points.itertuples(), places, strict=True):
         if all(np.abs(place - other).max() > _NAME_DISTANCE for other in named):
             text = row.model if row.strategy == "none" else f"{row.discovery:g}"
-            look = {"textcoords": "offset points", "fontsize": "small"}
-            axes.annotate(text, (row.ovhr, row.value), (5, 4), **look)
+            axes.annotate(text, (row.ovhr, row.value), (5, 4), textcoords="offset points", size=8)
             named.append(place)
 
 

@@ -59,7 +59,7 @@ def score_read_reviews(
     fitted = fit_models(reviews if train is None else train, options, out_of_fold=train is None)
     shared = runtime.share(reviews.sparkSession, (fitted.models, _norms(affect)))
 
-    extras = [name for name in ("user_id", "rating") if name in reviews.columns]
+    extras: list[str] = [name for name in ("user_id", "rating") if name in reviews.columns]
     if "review_id" not in reviews.columns:
         extras.append("text")
         content = (F.col(name).cast("string") for name in ("item_id", *extras))

@@ -11,7 +11,7 @@ from scipy import sparse
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io.scaled import scale_of
-from polarspark.kernels.review_models import Genres, LogisticSentiment, PooledSentiment
+from polarspark.kernels.review_models import LogisticSentiment, PooledSentiment
 from polarspark.kernels.review_text import count_terms, review_tokens
 from polarspark.kernels.text_sentiment import load_lexicon
 from polarspark.memory import check_memory
@@ -94,7 +94,7 @@ def _fit_folds(table: pa.Table, n_folds: int, options: SentimentOptions) -> list
     counts = sparse.vstack([count_terms(review_tokens(chunk["text"])) for chunk in chunks], "csr")
     if any(counts.getnnz(axis=1)[rows].sum() == 0 for rows in kept):
         raise InputError("The reviews to train on have no words. Check --columns text=NAME.")
-    genres: Genres = table["genres"].to_pylist()
+    genres = table["genres"].to_pylist()
     if options.method == "logistic":
         return [LogisticSentiment.fit(counts[rows], positive[rows]) for rows in kept]
     lexicon, least = load_lexicon().valences, options.min_genre_reviews
