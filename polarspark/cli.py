@@ -1,5 +1,6 @@
 """Arguments in, exit status out."""
 
+import logging
 import signal
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """The `polarspark` command."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up, too
+    logging.getLogger().addFilter(_is_not_from_py4j)
     try:
         dispatch(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:
@@ -113,6 +115,11 @@ def _overview() -> str:
         f"Find what divides people, and recommend across the divide.\n\nJobs:\n{jobs}\n\n"
         "polarspark JOB --help lists a job's options."
     )
+
+
+def _is_not_from_py4j(record: logging.LogRecord) -> bool:
+    """py4j logs a stack trace to the root logger when Ctrl-C meets one of its calls."""
+    return "py4j" not in record.pathname
 
 
 def _was_interrupted(error: BaseException | None) -> bool:

@@ -16,7 +16,7 @@ from polarspark.io.columns import ITEM, Field, TableSpec
 from polarspark.io.intake import Loaded
 from polarspark.io.opening import Input, RawTable, open_table
 from polarspark.io.ratings import as_ratings
-from polarspark.io.scaled import scale_of, with_scale
+from polarspark.io.scaled import on_scale, scale_of
 from polarspark.options.base import RatingsOptions
 from polarspark.scale import MAX_LEVELS, Scale, infer_scale, parse_bounds
 
@@ -82,7 +82,7 @@ def load_histograms(spark: SparkSession, data: Input, options: RatingsOptions) -
     titles = ["title"] if "title" in raw.columns else []
     pairs = F.arrays_zip(F.array(*map(F.lit, levels.values())), counts)
     long = loaded.frame.select("item_id", F.inline(pairs).alias("rating", "n_alike"))
-    items = bin_ratings(long.withColumn("rating", with_scale(F.col("rating"), "rating", scale)))
+    items = bin_ratings(on_scale(long, scale))
     if titles:  # apart, since an aggregate of text would make the sums above sort their input
         titled = loaded.frame.groupBy("item_id").agg(F.max("title").alias("title"))
         items = items.join(titled, "item_id", "left")

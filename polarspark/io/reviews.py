@@ -12,7 +12,7 @@ from polarspark.io import intake
 from polarspark.io.columns import ITEM, RATING, USER, Field, TableSpec
 from polarspark.io.intake import Loaded
 from polarspark.io.opening import Input
-from polarspark.io.scaled import with_scale
+from polarspark.io.scaled import on_scale
 from polarspark.io.tables import read_table
 from polarspark.options.base import RatingsOptions, ReadOptions
 from polarspark.scale import infer_scale, parse_bounds
@@ -65,7 +65,7 @@ def load_reviews(
         return replace(loaded, frame=loaded.frame.drop("rating"))
     scale = infer_scale(tally["rating"].to_numpy(), tally["count"].to_numpy(), bounds)
     notes = {**loaded.intake.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
-    frame = loaded.frame.withColumn("rating", with_scale(F.col("rating"), "rating", scale))
+    frame = on_scale(loaded.frame, scale)
     return Loaded(frame, replace(loaded.intake, notes=notes))
 
 
