@@ -1,8 +1,9 @@
 """Speed and quality of hashtag suggestions.
 
-python -m benchmarks.hashtag_recommend FOLDER   train, queries and answers (post_id, hashtags),
-                                                each a .parquet file
-python -m benchmarks.hashtag_recommend 1000000  memory for so many simulated tagged posts
+python -m benchmarks.hashtag_recommend FOLDER [METHOD]
+    FOLDER has train.parquet, queries.parquet and answers.parquet (post_id, hashtags).
+python -m benchmarks.hashtag_recommend 1000000
+    Memory for so many simulated tagged posts.
 """
 
 import sys
@@ -23,9 +24,9 @@ from polarspark.kernels.tag_metrics import average_precision
 OUTPUT = DATA / "suggestions"
 
 
-def run_job(train: Path, queries: Path) -> None:
+def run_job(train: Path, queries: Path, method: str) -> None:
     paths = ["--input", train, "--queries", queries, "--output", OUTPUT, "--overwrite"]
-    result = measure([*POLARSPARK, "hashtag-recommend", *paths])
+    result = measure([*POLARSPARK, "hashtag-recommend", "--method", method, *paths])
     print(f"whole job: {result}\n{result.output}")
 
 
@@ -60,17 +61,18 @@ def throughput(train: list[str], queries: list[str]) -> None:
     print(f"one suggest call: median {median:.1f} ms, slowest {slowest:.1f} ms")
 
 
-def main(source: str) -> None:
+def main(source: str, method: str = "ranker") -> None:
     if source.isdecimal():
-        run_job(posts_folder(int(source), tagged=1.0), posts_folder(5000, tagged=0.0))
+        run_job(posts_folder(int(source), tagged=1.0), posts_folder(5000, tagged=0.0), method)
         return
     train, queries, answers = (
         Path(source, f"{n}.parquet") for n in ("train", "queries", "answers")
     )
-    run_job(train, queries)
+    run_job(train, queries, method)
     quality(pd.read_parquet(answers))
-    with threadpool_limits(1):
-        throughput(*(pd.read_parquet(path)["text"].tolist() for path in (train, queries)))
+    if method == "ranker":
+        with threadpool_limits(1):
+            throughput(*(pd.read_parquet(path)["text"].tolist() for path in (train, queries)))
 
 
 if __name__ == "__main__":

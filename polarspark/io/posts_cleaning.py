@@ -116,7 +116,8 @@ def _has_too_many_tags(text: pa.Array) -> np.ndarray:
 def _language(codes: pa.Array) -> pa.Array:
     """`en-GB` is `en`; Twitter's codes for "undetermined" are null."""
     distinct = pc.dictionary_encode(codes)
-    main = pc.replace_substring_regex(pc.utf8_lower(distinct.dictionary), "[-_|].*", "")
+    lower = pc.utf8_lower(pc.utf8_normalize(distinct.dictionary, "NFKC"))
+    main = pc.replace_substring_regex(lower, r"(?s)^\PL*(\pL*).*", r"\1")
     return pc.if_else(pc.match_substring_regex(main, _NO_LANGUAGE), None, main).take(
         distinct.indices
     )

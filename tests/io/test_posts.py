@@ -21,7 +21,12 @@ V1_TIME, ISO_TIME = "Wed Oct 10 20:19:24 +0000 2018", "2018-10-10T20:19:24.000Z"
 RETWEETED = [{"type": "retweeted", "id": "90"}]
 RECORDS = [
     {"id": 1, "id_str": "01", "text": "cut", "extended_tweet": {"full_text": "extended #a"}},
-    {"id_str": "02", "full_text": "full &amp; this&nothing &#233;", "text": "cut", "lang": "en-GB"},
+    {
+        "id_str": "02",
+        "full_text": "full &amp; this&nothing &#233;",
+        "text": "cut",
+        "lang": " EN-gb",
+    },
     {"id_str": "03", "text": "lone \ud83d", "created_at": V1_TIME, "lang": "es"},
     {"id_str": "02", "text": "cut"},
     {"id_str": "04", "text": "RT @x: #cu…", "retweeted_status": {"full_text": "whole #cutoff"}},
