@@ -42,7 +42,7 @@ def sniff(lines: Sequence[str], spec: TableSpec, choices: dict[str, str], where:
     head = [(i, line) for i, line in enumerate(lines[:300]) if line.strip(' \t,;|"')]
     if not head:
         raise InputError(f"{where} is empty. Name a file that holds rows.")
-    if any("\0" in line for _, line in head[:3]):
+    if sum(line.count("\0") for _, line in head[:5]) > 2:
         raise InputError(f"{where} is not text in a known encoding. Check it, or give --encoding.")
     by_name = {field: name for field, name in choices.items() if not name.isdecimal()}
     best: tuple[float, ...] = ()

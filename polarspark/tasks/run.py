@@ -131,7 +131,7 @@ class Run:
             (self.folder / "report.html").write_bytes(page.encode(errors="replace"))
         if prefix := self.options.output_tables:
             with self.stage("catalog"):
-                mode = "overwrite" if self.options.overwrite else "errorifexists"
+                mode = "overwrite" if self.options.overwrite else "error"
                 for name, table in self.tables.items():
                     writer = table.write.option("overwriteSchema", True)
                     writer.saveAsTable(prefix + name, mode=mode)

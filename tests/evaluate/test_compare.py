@@ -11,7 +11,7 @@ from polarspark import InputError, evaluate_recommenders, run_job
 from polarspark.cli import parse
 from polarspark.evaluate.contest import Contest
 from polarspark.evaluate.sides import labels_of
-from polarspark.io.scaled import scale_of, with_scale
+from polarspark.io.scaled import on_scale, scale_of
 
 QUICK = {"solver": "arrow", "rank": 2, "iterations": 1}
 
@@ -85,9 +85,7 @@ def test_no_held_out_rating_reaches_the_histograms_the_camps_or_the_model(
         ratings = polarspark.read_ratings(spark, spark.createDataFrame(table))
         [(train, test)] = polarspark.split_ratings(ratings)
         flipped = train.union(test.withColumn("rating", 11 - F.col("rating")))
-        flipped = flipped.withColumn(
-            "rating", with_scale(F.col("rating"), "rating", scale_of(train))
-        )
+        flipped = on_scale(flipped, scale_of(train))
         first, second = (
             evaluate_recommenders(each, **options).metrics.set_index("metric")["value"]
             for each in (ratings, flipped)
