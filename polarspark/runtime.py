@@ -240,7 +240,11 @@ def arrow_schema(schema: StructType) -> pa.Schema:
     """The Arrow schema that `mapInArrow` expects for a Spark schema, all of it nullable."""
     from pyspark.sql.pandas.types import to_arrow_type
 
-    return pa.schema([(field.name, to_arrow_type(field.dataType)) for field in schema])
+    def convert(data_type: DataType) -> pa.DataType:
+        is_time = data_type.typeName() == "timestamp"  # Spark 4 would ask for a time zone
+        return pa.timestamp("us", "UTC") if is_time else to_arrow_type(data_type)
+
+    return pa.schema([(field.name, convert(field.dataType)) for field in schema])
 
 
 def spark_type(arrow_type: pa.DataType) -> DataType:

@@ -58,6 +58,10 @@ def nearest(similarities: np.ndarray, k: int) -> sparse.csr_matrix:
 
 
 def row_blocks(rows: int, width: int, cells: int = 2**22) -> list[slice]:
-    """Slices of `rows` such that a dense block of that `width` stays near `cells`."""
-    height = max(1, min(cells // max(width, 1), 4096))
+    """Slices of `rows` such that a dense block of that `width` stays near `cells`.
+
+    A very wide block may take eight times that: a product of only a few rows wastes the BLAS.
+    """
+    fitting = cells / max(width, 1)
+    height = int(max(1, min(fitting, 4096), min(8 * fitting, 32)))
     return [slice(start, min(start + height, rows)) for start in range(0, rows, height)]

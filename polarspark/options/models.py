@@ -1,8 +1,8 @@
 """Options of the recommender's library calls."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from polarspark.options.base import Count, Options, Seeded, Share
 
@@ -11,6 +11,7 @@ Strategy = Literal["none", "prcp", "paris", "bridge"]
 Positive = Annotated[float, Field(gt=0)]
 
 MAX_EASE_ITEMS = 20_000
+MAX_REASONED_K = 200
 REGULARIZATION = {"rating": 0.1, "ranking": 0.2}
 
 
@@ -79,6 +80,14 @@ class ListOptions(DiversityOptions, TopK):
     """Add the rated items, or the neighbours, behind each recommendation."""
     reasons: Annotated[int, Field(ge=1, le=100)] = 5
     """How many of them to name."""
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if (self.explain or self.diversify != "none") and self.top_k > MAX_REASONED_K:
+            raise ValueError(
+                f"--explain and --diversify take lists of up to {MAX_REASONED_K}. Lower --top-k"
+            )
+        return self
 
 
 class Discovery(Seeded):

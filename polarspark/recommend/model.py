@@ -24,7 +24,6 @@ from polarspark.recommend.histories import Histories, users_of
 from polarspark.recommend.lists import Rule, Served, best_unseen, list_rows, list_schema
 
 Ids = DataFrame | Sequence[Any]
-MAX_DIVERSE_K = 200
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,6 @@ class Recommender:
             raise InputError(
                 "--diversify attributes needs genres. Name a table of them with --items."
             )
-        if settings.diversify != "none" and settings.top_k > MAX_DIVERSE_K:
-            raise InputError(f"--diversify takes lists of up to {MAX_DIVERSE_K}. Lower --top-k.")
         histories = self.histories
         rows = histories.frame
         if users is not None:

@@ -84,15 +84,17 @@ def test_the_cluster_gives_the_local_result(spark, results, job, tmp_path):
     assert_same_tables(folder / job, tmp_path / "local")
 
 
-@pytest.mark.parametrize(("solver", "iterations"), [("mllib", 15), ("arrow", 15)])
+@pytest.mark.parametrize("solver", ["mllib", "arrow"])
 def test_losing_an_executor_during_the_fit_changes_nothing(
-    spark, cluster, tiny_inputs, tmp_path, solver, iterations
+    spark, cluster, tiny_inputs, tmp_path, solver
 ):
     submit, workers = cluster
-    options = {"input": tiny_inputs / "ratings.csv", "solver": solver, "iterations": iterations}
+    options = {"input": tiny_inputs / "ratings.csv", "solver": solver, "iterations": 15}
     command, log = launch("recommend", options, tmp_path / "cluster"), ""
-    with running(*submit, *command, stderr=subprocess.PIPE, cwd=tmp_path) as submitted:
-        for line in submitted.stderr:
+    with running(
+        *submit, *command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=tmp_path
+    ) as submitted:
+        for line in submitted.stdout:
             log += line
             if line.endswith(" s  pack\n"):
                 time.sleep(2)

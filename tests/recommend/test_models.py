@@ -73,7 +73,7 @@ def test_folded_in_factors_are_those_of_mllib(spark, world, objective):
 @pytest.mark.parametrize("options", [{}, {"nonnegative": True}], ids=str)
 def test_both_solvers_fit_ratings_equally_well(world, fitted, options):
     def rmse(solver):
-        model = fitted("als", objective="rating", solver=solver, iterations=6, **options)
+        model = fitted("als", objective="rating", solver=solver, iterations=15, **options)
         scored = model.predict(world[0]).join(world[0], ["user_id", "item_id"])
         return scored.selectExpr("sqrt(avg(pow(score - rating, 2)))").first()[0]
 
