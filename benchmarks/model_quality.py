@@ -28,12 +28,14 @@ def ndcg(lists: pd.DataFrame, relevant: pd.DataFrame) -> float:
     return float((gained.reindex(wanted.index, fill_value=0) / _GAINS.cumsum()[wanted - 1]).mean())
 
 
-def diversity(lists: pd.DataFrame, items: DataFrame) -> float:
-    """The mean Jaccard distance between the genres of two items of one list."""
+def diversity(lists: pd.DataFrame, items: DataFrame) -> str:
+    """The mean distance between the genres of two items of one list, by both usual measures."""
     genres = {row.item_id: set((row.genres or "").split("|")) for row in items.collect()}
     sets = lists.assign(genres=lists["item_id"].map(genres)).groupby("user_id")["genres"].agg(list)
-    pairs = ((a, b) for own in sets for n, a in enumerate(own) for b in own[:n])
-    return float(np.mean([1 - len(a & b) / len(a | b) for a, b in pairs]))
+    pairs = [(a, b) for own in sets for n, a in enumerate(own) for b in own[:n]]
+    jaccard = np.mean([1 - len(a & b) / len(a | b) for a, b in pairs])
+    cosine = np.mean([1 - len(a & b) / np.sqrt(len(a) * len(b)) for a, b in pairs])
+    return f", diversity {jaccard:.3f} (Jaccard) {cosine:.3f} (cosine)"
 
 
 def main(
@@ -51,7 +53,7 @@ def main(
 
         def show(name: str, lists: DataFrame, truth: Any = relevant, more: str = "") -> None:
             rows: Any = lists.toPandas()
-            spread = f", diversity {diversity(rows, details):.3f}" if details else ""
+            spread = diversity(rows, details) if details else ""
             print(f"{name}: nDCG@10 {ndcg(rows, truth):.4f}{spread}{more}", flush=True)
 
         details = load_items(spark, items).frame if items else None

@@ -90,7 +90,8 @@ def _sift(
     # One file is often one partition. This spreads the scoring, and brings repeats together.
     n_parts = 2 * runtime.parallelism(rows.sparkSession)
     if "review_id" in fields:
-        same = [F.coalesce(F.col("review_id").cast("string"), "text"), *{"item_id"} & {*fields}]
+        same = [F.coalesce(F.col("review_id").cast("string"), "text")]
+        same += [F.col("item_id")] if "item_id" in fields else []
         copies = Window.partitionBy(*same).orderBy("reason", *fields)
         repeated = F.col("review_id").isNotNull() & (F.row_number().over(copies) > 1)
         reason = F.coalesce("reason", F.when(repeated, intake.REPEATED))

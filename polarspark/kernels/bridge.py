@@ -18,7 +18,11 @@ class BridgedLists(NamedTuple):
 
 def bridge_quota(k: int, discovery: ArrayLike, draw: ArrayLike) -> NDArray[np.int64]:
     """floor(k·λ + U): with U uniform on [0, 1), the expected share is exactly λ."""
-    return np.floor(k * np.asarray(discovery, np.float64) + draw).clip(0, k).astype(np.int64)
+    return (
+        np.floor(k * np.asarray(discovery, np.float64) + np.asarray(draw))
+        .clip(0, k)
+        .astype(np.int64)
+    )
 
 
 def bridge_lists(

@@ -5,7 +5,7 @@ Either way an item is a small set of numbers padded with -1, and the distance is
 
 import numpy as np
 
-from polarspark.kernels.top_k import Lists
+from polarspark.kernels.top_k import Lists, top_k
 
 
 def jaccard_distance(sets: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -19,7 +19,7 @@ def jaccard_distance(sets: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def diversify(pool: Lists, sets: np.ndarray, k: int, weight: float, floor: float | None) -> Lists:
-    """Pick k of each pool greedily, starting with its best item.
+    """Pick k of each pool greedily, starting with its best item, and list them by score.
 
     Relevance runs from 0, the pool's worst, to 1, its best. Each pick maximizes (1 - weight) times
     relevance plus weight times the mean distance to the earlier picks. With a `floor`, it
@@ -33,13 +33,10 @@ def diversify(pool: Lists, sets: np.ndarray, k: int, weight: float, floor: float
     eligible = left if floor is None else left & (relevance >= floor * relevance[:, k - 1 : k])
     weight = weight if floor is None else 1 - 1e-6  # relevance still breaks ties
     distances = np.zeros(left.shape)
-    picks = Lists(np.full((len(left), k), -1), np.full((len(left), k), -np.inf, np.float32))
     for rank in range(k):
         merit = (1 - weight) * relevance + weight * distances / max(rank, 1)
         chosen = np.where(left & eligible, merit, -1).argmax(axis=1)
-        found = left[rows, chosen]
-        picks.items[found, rank] = pool.items[rows, chosen][found]
-        picks.scores[found, rank] = pool.scores[rows, chosen][found]
         left[rows, chosen] = False
         distances += jaccard_distance(sets, sets[rows, chosen][:, None])
-    return picks
+    places, scores = top_k(np.where(left, np.float32(-np.inf), pool.scores), k)
+    return Lists(np.where(places >= 0, np.take_along_axis(pool.items, places, axis=1), -1), scores)

@@ -59,11 +59,11 @@ class Tunable(DiversityOptions, FormulaOptions, FitOptions):
 
 
 class EvaluationOptions(Tunable, CampsOptions, TopK, SplitOptions):
-    model: Several[Model] = Field(("als",), min_length=1)
+    model: Several[Model] = Field(default=("als",), min_length=1)
     """The models to measure. popular is always measured, as a baseline."""
-    strategy: Several[Strategy] = Field(("none", "prcp", "paris", "bridge"), min_length=1)
+    strategy: Several[Strategy] = Field(default=("none", "prcp", "paris", "bridge"), min_length=1)
     """The strategies to measure. none has no dial, and stands at discovery 0."""
-    discovery: Several[Share] = Field((0.1, 0.3, 0.5), min_length=1)
+    discovery: Several[Share] = Field(default=(0.1, 0.3, 0.5), min_length=1)
     """The settings of the dial."""
     solver: Literal["auto", "mllib", "arrow"] = "arrow"
     """als: Spark's own, or ours, which suits many fits because it is faster."""

@@ -69,7 +69,7 @@ class TopK(Options):
 class DiversityOptions(Options):
     diversify: Literal["none", "attributes", "explanations"] = "none"
     """Make a list's items differ in their genres, or in the reasons for them."""
-    diversity_weight: Share = 0.5
+    diversity_weight: Share = 0.7
     """How much distance counts against relevance."""
     relevance_floor: Share | None = None
     """In place of the weight: be as diverse as can be, above this share of the k-th relevance."""

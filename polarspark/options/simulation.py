@@ -23,14 +23,14 @@ _GENERATED_ONLY = ("world", "gap", "polarized_share", "n_users", "n_items")
 
 class SimulationOptions(Seeded):
     strategy: Several[Literal["none", "prcp", "paris", "bridge"]] = Field(
-        ("none", "prcp", "paris", "bridge"), min_length=1
+        default=("none", "prcp", "paris", "bridge"), min_length=1
     )
     """Strategies to run. none is plain NMF, and runs once, at discovery 0."""
-    discovery: Several[Share] = Field((0.2, 0.5, 0.7, 1.0), min_length=1)
+    discovery: Several[Share] = Field(default=(0.2, 0.5, 0.7, 1.0), min_length=1)
     """Discovery factors to run each strategy at."""
-    world: Several[Literal["G", "G-prime"]] = Field(("G",), min_length=1)
+    world: Several[Literal["G", "G-prime"]] = Field(default=("G",), min_length=1)
     """In G every item is red or blue. G-prime also has green items, which divide nobody."""
-    scenario: Several[Literal["a", "b"]] = Field(("a",), min_length=1)
+    scenario: Several[Literal["a", "b"]] = Field(default=("a",), min_length=1)
     """a: everyone has the discovery factor. b: one user has it, and only that user is measured."""
     rounds: Count = 100
     """Each round, every user rates one recommended item. A run ends early when none is left."""

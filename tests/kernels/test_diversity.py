@@ -22,4 +22,4 @@ def test_the_second_pick_trades_relevance_for_distance(weight, floor, second):
 
 
 def test_a_short_pool_is_used_up():
-    assert diversify(POOL, GENRES, 5, 1, None).items.tolist() == [[10, 13, 12, 11, -1]]
+    assert diversify(POOL, GENRES, 5, 1, None).items.tolist() == [[10, 11, 12, 13, -1]]
