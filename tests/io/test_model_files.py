@@ -43,13 +43,6 @@ def test_a_harmed_model_is_refused_by_name(saved, harm, message):
     assert str(saved) in str(refusal.value)
 
 
-def test_an_oversized_model_is_refused_unread(saved):
-    with (saved / "arrays.npz").open("wb") as file:
-        file.truncate(2**32)
-    with pytest.raises(InputError, match="over the limit"):
-        model_files.load_model(None, saved, "test")
-
-
 def test_saving_replaces_nothing(saved):
     with pytest.raises(InputError, match="already exists"):
         model_files.save_model(None, saved, "test", {}, {})

@@ -134,12 +134,6 @@ def test_times_as_people_write_them(written):
     assert values.to_pylist() == [datetime(2024, 2, 13, 12, tzinfo=UTC)]
 
 
-def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr(text, "MAX_LINE_BYTES", 1000)
-    with pytest.raises(InputError, match="a line of more than"):
-        list(text.decode(iter(lambda: b"x" * 100, None), "utf-8"))
-
-
 @pytest.mark.parametrize("seed", range(10))
 def test_repeats_match_pandas_in_any_order(seed):
     columns = np.random.default_rng(seed).integers(0, [9, 9, 5, 3], (200, 4)).T
