@@ -42,9 +42,10 @@ class ClassCache:
         return self.archive.with_suffix(f".{os.getpid()}")
 
     def java_option(self) -> str:
-        if self._existed:
-            return f'"-XX:SharedArchiveFile={self.archive.as_posix()}"'
-        return f'"-XX:ArchiveClassesAtExit={self._unfinished.as_posix()}"'
+        use = f"SharedArchiveFile={self.archive.as_posix()}"
+        write = f"ArchiveClassesAtExit={self._unfinished.as_posix()}"
+        # The JVM would print a warning on our standard output for each class that it leaves out.
+        return f'"-XX:{use if self._existed else write}" -Xlog:disable'
 
     def finish(self, jvm: subprocess.Popen[bytes], *, succeeded: bool) -> None:
         """Let the JVM exit by itself, which is when it writes the archive."""
