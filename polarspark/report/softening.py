@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from polarspark.io.binning import required_scale
 from polarspark.report.page import Section
 from polarspark.report.style import BLUE, GREY, new_figure
-from polarspark.scale import Scale
+from polarspark.scale import MAX_BINS, Scale
 
 _STEPS = 180  # every level of the usual scales falls on one
 
@@ -43,6 +43,9 @@ def count_shifts(softened: DataFrame) -> Shifts:
 def shifts_figure(shifts: Shifts) -> Figure:
     """The share of ratings in each bin, before and after."""
     scale, (figure, axes) = shifts.scale, new_figure(height=2.8)
+    if scale.bin_per_level:  # on a coarse scale, a softened rating would stay in its own bin
+        gaps = scale.n_bins - 1
+        scale = Scale(scale.low, scale.high, gaps * ((MAX_BINS - 1) // gaps) + 1)
     bins_of_step = scale.histogram(scale.from_unit(np.linspace(0, 1, _STEPS + 1))[:, None])
     width = 0.4 * (scale.centres[1] - scale.centres[0])
     for axis, offset, colour, name in (
