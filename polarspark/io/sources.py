@@ -99,7 +99,7 @@ def _local_files(name: str, path: Path) -> list[Path]:
         for file in (match.rglob("*") if match.is_dir() else [match])
         if file.is_file()
         and file.stat().st_size
-        and (file == path or not any(map(_is_not_data, file.relative_to(match.parent).parts[-1:])))
+        and (file == path or not _is_not_data(file.name))
         and not any(map(_is_not_data, file.relative_to(match).parts))
     )
     if not files:

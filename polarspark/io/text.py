@@ -20,6 +20,7 @@ from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io import byte_ranges
 from polarspark.io.sources import HEAD_BYTES, Source
+from polarspark.options.base import ENCODINGS
 
 MAX_LINE_BYTES = 64 * 2**20
 CHUNK_BYTES = 4 * 2**20
@@ -34,9 +35,7 @@ codecs.register_error("polarspark", lambda error: (BAD_BYTES, error.end))
 def detect_encoding(head: bytes) -> str:
     if len(head) >= HEAD_BYTES and b"\0" not in head:
         head = head[: head.rfind(b"\n") + 1] or head  # do not end inside a character
-    match = charset_normalizer.from_bytes(
-        head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    match = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=1.0).best()
     return codecs.lookup(match.encoding if match else "utf-8").name
 
 

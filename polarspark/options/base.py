@@ -20,6 +20,8 @@ from polarspark.errors import InputError
 
 T = TypeVar("T")
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that are recognized without being named
+
 
 def _as_many(value: Any) -> Any:
     values = value if isinstance(value, list | tuple) else [value]

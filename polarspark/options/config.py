@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from polarspark.errors import InputError
-from polarspark.options.base import Options
+from polarspark.options.base import ENCODINGS, Options
 
 
 def read_config(path: str | os.PathLike[str], declared: type[Options]) -> dict[str, Any]:
@@ -30,6 +30,3 @@ def read_config(path: str | os.PathLike[str], declared: type[Options]) -> dict[s
     for key in values.keys() - declared.model_fields.keys():
         raise InputError(f"In {path}: {declared.describe_unknown(key)}")
     return values
-
-
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]

@@ -46,7 +46,7 @@ def save_recommender(model: Recommender, path: AnyPath) -> None:
         "histories_bytes": _size(histories.frame),
     }
     folder = model_files.save_model(model.spark, path, KIND, settings, arrays)
-    # Item numbers and floats barely compress, and statistics of them help no reader.
+    # Item numbers and floats differ for every user, so a dictionary of them is wasted work.
     writer = histories.frame.write.option("parquet.enable.dictionary", False)
     writer.parquet((folder / "histories").uri)
 
