@@ -13,9 +13,9 @@ from polarspark.scale import Scale
 HISTOGRAM_COLUMNS = ("item_id", "n_ratings", "mean", "histogram", "gap")
 
 
-def histogram_aggregates(scale: Scale, times: Column | None = None) -> list[Column]:
-    """n_ratings, mean, histogram and gap of the column `rating`. A row counts `times` times."""
-    rating, weight = F.col("rating"), F.lit(1) if times is None else times
+def _aggregates(scale: Scale, weight: Column) -> list[Column]:
+    """n_ratings, mean, histogram and gap of the column `rating`. A row counts `weight` times."""
+    rating = F.col("rating")
 
     def total(where: Column, value: Column = weight) -> Column:
         return F.sum(F.when(where, value).otherwise(0))
@@ -51,8 +51,8 @@ def bin_ratings(ratings: DataFrame) -> DataFrame:
     Where there is a column `n_alike`, each row stands for that many ratings.
     """
     ratings = counted(ratings)
-    times = F.col("n_alike") if "n_alike" in ratings.columns else None
-    aggregates = histogram_aggregates(required_scale(ratings, "rating"), times)
+    weight = F.col("n_alike") if "n_alike" in ratings.columns else F.lit(1)
+    aggregates = _aggregates(required_scale(ratings, "rating"), weight)
     return ratings.groupBy("item_id").agg(*aggregates).select(*HISTOGRAM_COLUMNS)
 
 

@@ -21,6 +21,7 @@ from pyspark.sql import types as T
 
 from polarspark import runtime
 from polarspark.io import buckets
+from polarspark.io.opening import Parser, rechunk
 
 Adjust = Callable[[pa.Table], np.ndarray]
 _BATCH_ROWS = 100_000
@@ -155,9 +156,28 @@ def as_rows(parts: DataFrame, schema: T.StructType | str) -> DataFrame:
     """The rows of the tables in the columns of `parts`, those of one row side by side."""
 
     def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for cells in (row for batch in batches for row in zip(*batch.columns, strict=True)):
-            if tables := [decoded(buckets.from_bytes(cell)) for cell in cells if cell.is_valid]:
-                columns = {name: table[name] for table in tables for name in table.column_names}
-                yield from pa.table(columns).to_batches(_BATCH_ROWS)
+        for table in _side_by_side(batches):
+            yield from decoded(table).to_batches(_BATCH_ROWS)
 
     return parts.mapInArrow(unpack, schema)
+
+
+def streamed(ratings: DataFrame, *columns: str) -> tuple[DataFrame, Parser]:
+    """The cheapest way to get `columns` into a task: a DataFrame, and what makes tables of it."""
+    packed = packed_form(ratings)
+    if packed is None or packed.adjustment:
+        return ratings.select(*columns), _as_tables
+    cells = sorted({"times" if name == "timestamp" else "ratings" for name in columns})
+    return packed.parts.select(cells), lambda batches: (
+        decoded(table.select(columns)) for table in _side_by_side(batches)
+    )
+
+
+def _as_tables(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    return rechunk((pa.Table.from_batches([batch]) for batch in batches), buckets.SCATTER_ROWS)
+
+
+def _side_by_side(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    for cells in (row for batch in batches for row in zip(*batch.columns, strict=True)):
+        if tables := [buckets.from_bytes(cell) for cell in cells if cell.is_valid]:
+            yield pa.table({name: table[name] for table in tables for name in table.column_names})

@@ -13,6 +13,12 @@ def as_matrix(histograms: pa.Array) -> np.ndarray:
     return histograms.flatten().to_numpy().reshape(len(histograms), -1)
 
 
+def as_lists(matrix: np.ndarray) -> pa.Array:
+    """The inverse of `as_matrix`."""
+    ends = np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32)
+    return pa.ListArray.from_arrays(ends, matrix.ravel())
+
+
 def with_kernel_columns(
     frame: DataFrame,
     kernel: Callable[[pa.RecordBatch], Mapping[str, np.ndarray]],

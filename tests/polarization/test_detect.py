@@ -8,6 +8,7 @@ from polarspark.errors import InputError
 from polarspark.io.scaled import scale_of
 from polarspark.kernels.features import DEFAULT_FEATURES, default_features
 from polarspark.kernels.measures import rival_measures
+from polarspark.kernels.timeline import first_days
 from polarspark.polarization.classifier import load_classifier
 from polarspark.scale import Scale
 
@@ -101,3 +102,28 @@ def test_running_measures_equal_their_definitions(spark):
         own = values[so_far.month == row.period.month]
         scores = load_classifier().score([Scale(1, 5, 5).histogram(v) for v in (own, values)])
         assert [row.polarization, row.running_polarization] == scores.tolist()
+
+
+@pytest.mark.parametrize("period", ["day", "week", "month", "quarter", "year"])
+def test_periods_begin_where_pandas_says(period):
+    days = np.random.default_rng(0).integers(-30_000, 30_000, 2000)
+    expected = pd.to_datetime(days, unit="D").to_period(period[0].upper()).start_time
+    assert (pd.to_datetime(first_days(days, period), unit="D") == expected).all()
+
+
+@pytest.mark.smoke
+def test_a_timeline_is_the_same_from_packed_ratings_and_from_rows(spark):
+    rng = np.random.default_rng(1)
+    times = [None if n % 9 == 0 else int(rng.integers(-(10**8), 10**9)) for n in range(900)]
+    rows = [(f"i{n % 7}", float(rng.uniform(-10, 10)), time) for n, time in enumerate(times)]
+    with polarspark.workspace():
+        given = spark.createDataFrame(rows, "item_id string, rating double, time long")
+        ratings = polarspark.read_ratings(spark, given)
+        own, shuffled, untimed = (
+            sorted(polarspark.polarization_over_time(each).collect())
+            for each in (ratings, ratings.repartition(3), ratings.where("timestamp IS NULL"))
+        )
+    assert own == shuffled
+    assert sum(row.n_ratings for row in own) == 800
+    assert {(row.period.month, row.period.day) for row in own} == {(1, 1)}
+    assert untimed == []
