@@ -104,6 +104,9 @@ def solve(ratings: sparse.csr_matrix, fixed: Fixed, loss: Loss) -> np.ndarray:
     """The exact factors of each row: what MLlib's last step gives a user."""
     factors = np.zeros((ratings.shape[0], len(fixed.gram)), np.float32)
     for block in rectangles(ratings, loss):
+        if _is_short(block, fixed, loss):
+            factors[block.rows] = _solve_short(block, fixed, loss)
+            continue
         matrices, right = normal_equations(block, fixed, loss)
         if loss.nonnegative:
             factors[block.rows] = _pivot(matrices, right, right > 0, _MAX_PIVOTS)
@@ -114,11 +117,34 @@ def solve(ratings: sparse.csr_matrix, fixed: Fixed, loss: Loss) -> np.ndarray:
 
 def improve(block: Rectangle, start: np.ndarray, fixed: Fixed, loss: Loss) -> np.ndarray:
     """Better factors than `start`, in a few cheap steps: all that an inner iteration needs."""
+    if _is_short(block, fixed, loss):
+        return _solve_short(block, fixed, loss)
     if not loss.nonnegative:
         return _conjugate_gradient(block, start, fixed, loss)
     matrices, right = normal_equations(block, fixed, loss)
     free = np.where(start.any(axis=1, keepdims=True), start > 0, right > 0)
     return _pivot(matrices, right, free, _INNER_PIVOTS)
+
+
+def _is_short(block: Rectangle, fixed: Fixed, loss: Loss) -> bool:
+    return not loss.nonnegative and 2 * block.columns.shape[1] <= len(fixed.gram)
+
+
+def _solve_short(block: Rectangle, fixed: Fixed, loss: Loss) -> np.ndarray:
+    """Exact factors from a system with an unknown a rating, not a factor (Woodbury's identity).
+
+    The rest of a row's matrix, the ridge and the Gram matrix, is diagonal in the latter's basis.
+    """
+    (height, width), basis = block.columns.shape, fixed.eigenvectors
+    rated = (fixed.factors.take(block.columns.ravel(), axis=0) @ basis).reshape(height, width, -1)
+    weights, targets = loss.terms(block.ratings)
+    scaled = rated / (block.ridge[:, None] + loss.implicit * fixed.eigenvalues)[:, None]
+    matrices = scaled @ rated.transpose(0, 2, 1)
+    if weights is not None:
+        matrices *= weights[..., None]
+    np.einsum("nii->ni", matrices)[...] += 1
+    shares = np.linalg.solve(matrices, targets[..., None])
+    return (shares.transpose(0, 2, 1) @ scaled)[:, 0] @ basis.T
 
 
 def _conjugate_gradient(block: Rectangle, x: np.ndarray, fixed: Fixed, loss: Loss) -> np.ndarray:

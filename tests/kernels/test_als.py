@@ -25,13 +25,14 @@ def least_squares(ratings, items, loss):
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=str)
-def test_exact_and_iterated_factors_minimize_the_loss(loss):
-    ratings = random_ratings(1, 30, 90, np.linspace(0, 0.9, 30)[:, None])
-    items = np.random.default_rng(0).normal(0.1, 0.5, (90, 6)).astype(np.float32)
+@pytest.mark.parametrize(("rank", "density"), [(6, 0.9), (40, 0.2)], ids=["long", "short"])
+def test_exact_and_iterated_factors_minimize_the_loss(loss, rank, density):
+    ratings = random_ratings(1, 30, 90, np.linspace(0, density, 30)[:, None])
+    items = np.random.default_rng(0).normal(0.1, 0.5, (90, rank)).astype(np.float32)
     expected = np.array([least_squares(row, items, loss) for row in ratings])
     matrix, fixed = as_users(ratings).ratings, als.Fixed.of(items)
     np.testing.assert_allclose(als.solve(matrix, fixed, loss), expected, atol=1e-4)
-    iterated = np.zeros((30, 6), np.float32)
+    iterated = np.zeros((30, rank), np.float32)
     for block in list(als.rectangles(matrix, loss)) * 12:
         iterated[block.rows] = als.improve(block, iterated[block.rows], fixed, loss)
     np.testing.assert_allclose(iterated, expected, atol=1e-3)
