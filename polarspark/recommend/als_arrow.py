@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from scipy import sparse
 
 from polarspark import runtime
@@ -20,6 +21,9 @@ from polarspark.options.models import FitOptions
 from polarspark.recommend.histories import Histories, users_of
 
 _COPIES = 4  # of the factors on the driver: as collected, in order, and twice on the way out
+# The JVM holds a result some five times over, and by default refuses one of more than 1 GiB.
+_BYTES_A_TURN = 2**27
+_BLOCKS = "blocks binary, first_row long"
 
 
 def fit_arrow(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray:
@@ -66,11 +70,14 @@ def _improve(
             packed = {"rows": np.concatenate(rows), "factors": np.concatenate(factors)}
             yield pa.RecordBatch.from_pydict({name: [a.tobytes()] for name, a in packed.items()})
 
-    parts = runtime.collect(side.mapInArrow(improve, "rows binary, factors binary"))
     solved = np.zeros(shape, np.float32)
-    for rows, factors in zip(*parts.columns, strict=True):
-        values = np.frombuffer(factors.as_buffer(), np.float32).reshape(-1, shape[1])
-        solved[np.frombuffer(rows.as_buffer(), np.int64)] = values
+    turns = -(-solved.nbytes // _BYTES_A_TURN)
+    for turn in range(turns):
+        some = side.where(F.pmod(F.hash("first_row"), F.lit(turns)) == turn) if turns > 1 else side
+        parts = runtime.collect(some.mapInArrow(improve, "rows binary, factors binary"))
+        for rows, factors in zip(*parts.columns, strict=True):
+            values = np.frombuffer(factors.as_buffer(), np.float32).reshape(-1, shape[1])
+            solved[np.frombuffer(rows.as_buffer(), np.int64)] = values
     return solved
 
 
@@ -79,7 +86,8 @@ def _packed(
 ) -> Iterator[pa.RecordBatch]:
     blocks = [replace(block, rows=numbers[block.rows]) for block in als.rectangles(ratings, loss)]
     for start in range(0, len(blocks), 32):  # a few megabytes a row
-        yield pa.RecordBatch.from_pydict({"blocks": [buckets.freeze(blocks[start : start + 32])]})
+        cell = buckets.freeze(blocks[start : start + 32])
+        yield pa.RecordBatch.from_pydict({"blocks": [cell], "first_row": blocks[start].rows[:1]})
 
 
 def _user_rectangles(histories: Histories, loss: als.Loss) -> DataFrame:
@@ -89,7 +97,7 @@ def _user_rectangles(histories: Histories, loss: als.Loss) -> DataFrame:
         for batch in batches:
             yield from _packed(users_of(batch, width).ratings, batch["number"].to_numpy(), loss)
 
-    return histories.frame.drop("user_id").mapInArrow(pad, "blocks binary")
+    return histories.frame.drop("user_id").mapInArrow(pad, _BLOCKS)
 
 
 def _item_rectangles(histories: Histories, loss: als.Loss) -> DataFrame:
@@ -115,4 +123,4 @@ def _item_rectangles(histories: Histories, loss: als.Loss) -> DataFrame:
             sparse.csr_matrix((values, (rows, users)), (len(items), n_users)), items, loss
         )
 
-    return buckets.shuffle(histories.frame.drop("user_id"), deal, pad, "blocks binary", tasks)
+    return buckets.shuffle(histories.frame.drop("user_id"), deal, pad, _BLOCKS, tasks)
