@@ -43,8 +43,12 @@ def check_java() -> str:
     return match[1]
 
 
-def local_settings(java_options: str = "") -> dict[str, str]:
-    """What local mode needs beyond Spark's defaults, which are meant for clusters."""
+def local_settings(java_options: str = "", *, is_light: bool = False) -> dict[str, str]:
+    """What local mode needs beyond Spark's defaults, which are meant for clusters.
+
+    A job that `is_light` ends before the optimizing compiler or generated code pays for itself.
+    """
+    java_options += " -XX:TieredStopAtLevel=1" * is_light
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     heap = max(1024, round(memory.total_bytes() / 3 / 2**20))
     return {
@@ -62,6 +66,7 @@ def local_settings(java_options: str = "") -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
+        "spark.sql.codegen.wholeStage": str(not is_light).lower(),
         "spark.sql.shuffle.partitions": str(2 * (cores or 1)),
         "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
         "spark.sql.execution.arrow.maxBytesPerBatch": str(8 * 2**20),
@@ -88,13 +93,17 @@ def users_settings() -> set[str]:
 
 
 def start_local(
-    name: str, extra: dict[str, str] | None = None, java_options: str = ""
+    name: str,
+    extra: dict[str, str] | None = None,
+    java_options: str = "",
+    *,
+    is_light: bool = False,
 ) -> SparkSession:
     """Start a quiet local session. Whatever the user has set stays as they set it."""
     check_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     theirs = users_settings()
-    settings = {} if "spark.master" in theirs else local_settings(java_options)
+    settings = {} if "spark.master" in theirs else local_settings(java_options, is_light=is_light)
     settings = {key: value for key, value in settings.items() if key not in theirs} | (extra or {})
     with _log_of_the_jvm(), _one_blas_thread():
         return SparkSession.builder.appName(name).config(map={**settings}).getOrCreate()

@@ -45,10 +45,11 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
 
 
 def _is_light(options: Job) -> bool:
-    """Small local files, and no MLlib, whose vector code crawls until it is optimized."""
+    """At most small local files, and no MLlib, whose vector code crawls until it is optimized."""
     paths = [Path(path) for path in options.paths_read()]
     is_small = all(path.is_file() and path.stat().st_size < _LIGHT_BYTES for path in paths)
-    return bool(paths) and is_small and getattr(options, "solver", "arrow") == "arrow"
+    fits_als = "als" in getattr(options, "model", ()) and not getattr(options, "load", None)
+    return is_small and not (fits_als and getattr(options, "solver", None) != "arrow")
 
 
 @contextmanager

@@ -23,10 +23,7 @@ def starts_own_jvm() -> bool:
 
 @contextmanager
 def job_session(job: str, *, is_light: bool = False) -> Iterator[SparkSession]:
-    """A session for one job. It is stopped afterwards only if the job started it.
-
-    A job that `is_light` ends before the JVM's optimizing compiler could pay for itself.
-    """
+    """A session for one job. It is stopped afterwards only if the job started it."""
     if SparkSession.getActiveSession() or "DATABRICKS_RUNTIME_VERSION" in os.environ:
         yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
         return
@@ -39,8 +36,8 @@ def _own_session(job: str, is_light: bool) -> Iterator[SparkSession]:
     java = check_java()
     has_archives = int(java.split(".")[0]) >= 17 and not users_settings() & _RULE_OUT_ARCHIVES
     classes = ClassCache.for_java(java) if has_archives and job != "doctor" else None
-    options = [classes.java_option() if classes else "", "-XX:TieredStopAtLevel=1" * is_light]
-    spark = start_local(f"polarspark {job}", java_options=" ".join(options))
+    option = classes.java_option() if classes else ""
+    spark = start_local(f"polarspark {job}", java_options=option, is_light=is_light)
     threading.Thread(target=_warm_up, args=(spark,), daemon=True).start()
     succeeded = False
     try:
