@@ -1,5 +1,6 @@
 """Two sentiment classifiers over hashed term counts. Both score with plain arrays."""
 
+import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ MAX_GENRES = 50
 INVERSE_PENALTY = 30.0  # unit-length rows have small entries, so they need a weak penalty
 # How many times likelier a lexicon's word is in its own class (Melville et al. call it r).
 POLARITY_LEVEL = 100.0
+_LIBLINEAR = threading.Lock()  # its random generator is global, so two fits at once would vary
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,11 @@ class LogisticSentiment:
 
         columns, frequency = _commonest_terms(counts)
         idf = inverse_frequency(frequency, len(positive)).astype(np.float32)
-        fitted = LogisticRegression(
-            C=INVERSE_PENALTY, solver="liblinear", dual=True, tol=0.01, random_state=0
-        ).fit(_tfidf(counts[:, columns], idf), positive)
+        vectors = _tfidf(counts[:, columns], idf)
+        with _LIBLINEAR:
+            fitted = LogisticRegression(
+                C=INVERSE_PENALTY, solver="liblinear", dual=True, tol=0.01, random_state=0
+            ).fit(vectors, positive)
         return cls(columns, idf, fitted.coef_[0].astype(np.float32), float(fitted.intercept_[0]))
 
     def score(self, counts: sparse.csr_matrix, genres: Genres) -> np.ndarray:

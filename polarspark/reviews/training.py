@@ -1,15 +1,19 @@
 """Fit the sentiment models on the driver, on a sample of bounded size."""
 
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
 from polarspark import runtime
 from polarspark.errors import InputError
+from polarspark.io import buckets
 from polarspark.io.scaled import scale_of
 from polarspark.kernels.review_models import LogisticSentiment, PooledSentiment
 from polarspark.kernels.review_text import count_terms, review_tokens
@@ -20,8 +24,7 @@ from polarspark.options.reviews import SentimentOptions
 Model = LogisticSentiment | PooledSentiment
 
 _MIN_ITEMS_PER_FOLD = 4
-_BYTES_PER_CHARACTER = 20  # of text, counts and the solver's copy of them, together
-_CHUNK_REVIEWS = 10_000
+_BYTES_PER_CHARACTER = 20  # of the counts, two folds of them and the solver's copy, together
 
 
 @dataclass(frozen=True)
@@ -76,12 +79,31 @@ def fit_models(reviews: DataFrame, options: SentimentOptions, *, out_of_fold: bo
         genre_list(reviews).alias("genres"),
         "text",
     )
-    table = runtime.collect(sample)
-    table = table.sort_by([(name, "ascending") for name in ("draw", "fold", "positive")])
-    return FoldModels(_fit_folds(table, n_folds, options), fold)
+    table, counts = _collect_counts(sample)
+    order = pc.sort_indices(table, [(name, "ascending") for name in ("draw", "fold", "positive")])
+    table, counts = table.take(order), counts[order.to_numpy()]
+    return FoldModels(_fit_folds(table, counts, n_folds, options), fold)
 
 
-def _fit_folds(table: pa.Table, n_folds: int, options: SentimentOptions) -> list[Model]:
+def _collect_counts(sample: DataFrame) -> tuple[pa.Table, sparse.csr_matrix]:
+    """The other columns, and the counts of each text's terms, which the executors work out."""
+
+    def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in filter(len, batches):
+            others = pa.Table.from_batches([batch]).drop_columns(["text"])
+            cell = buckets.freeze((others, count_terms(review_tokens(batch["text"]))))
+            yield pa.RecordBatch.from_pydict({"cell": [cell]})
+
+    cells = runtime.collect(sample.mapInArrow(count, "cell binary"))["cell"]
+    if not len(cells):
+        raise InputError("The sample to train on is empty. Raise --max-train-reviews.")
+    tables, counts = zip(*map(buckets.thaw, cells), strict=True)
+    return pa.concat_tables(tables), sparse.vstack(counts, "csr")
+
+
+def _fit_folds(
+    table: pa.Table, counts: sparse.csr_matrix, n_folds: int, options: SentimentOptions
+) -> list[Model]:
     positive, folds = (np.array(table[name].to_pylist()) for name in ("positive", "fold"))
     kept = [np.flatnonzero((folds != fold) | (n_folds == 1)) for fold in range(n_folds)]
     if any(len(set(positive[rows])) < 2 for rows in kept):
@@ -90,13 +112,14 @@ def _fit_folds(table: pa.Table, n_folds: int, options: SentimentOptions) -> list
             f"{' in every fold' if n_folds > 1 else ''}, and {int(positive.sum()):,} of "
             f"{len(positive):,} are above it. Check --scale, or give more reviews with --train."
         )
-    chunks = table.to_batches(_CHUNK_REVIEWS)
-    counts = sparse.vstack([count_terms(review_tokens(chunk["text"])) for chunk in chunks], "csr")
     if any(counts.getnnz(axis=1)[rows].sum() == 0 for rows in kept):
         raise InputError("The reviews to train on have no words. Check --columns text=NAME.")
     genres = table["genres"].to_pylist()
     if options.method == "logistic":
-        return [LogisticSentiment.fit(counts[rows], positive[rows]) for rows in kept]
+        with ThreadPoolExecutor(2) as driver:  # one fold is weighted while another is solved
+            return list(
+                driver.map(lambda at: LogisticSentiment.fit(counts[at], positive[at]), kept)
+            )
     lexicon, least = load_lexicon().valences, options.min_genre_reviews
     return [
         PooledSentiment.fit(counts[rows], positive[rows], [genres[i] for i in rows], lexicon, least)

@@ -1,6 +1,7 @@
 """The reviews job: sentiment for each review, set beside each item's polarization."""
 
 import pandas as pd
+import sklearn.linear_model  # noqa: F401 (loads while the JVM starts, not when training begins)
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
