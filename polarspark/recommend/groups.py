@@ -1,7 +1,7 @@
 """Recommendations for groups: items that are new to every member, and that they agree on."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from polarspark.recommend.lists import list_rows, list_schema
 from polarspark.recommend.model import Recommender
 
 MAX_GROUP_CELLS = 2**27  # members times items
+_CELLS_AT_A_TIME = 2**20  # groups times items
 
 
 def recommend_for_groups(model: Recommender, groups: DataFrame, **options: Any) -> DataFrame:
@@ -51,11 +52,15 @@ def lists_for_members(model: Recommender, members: DataFrame, options: GroupOpti
     def recommend(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         ranker, item_ids = served.value.ranker, served.value.item_ids
         tastes = (taste for batch in batches for taste in _tastes(ranker, batch, on_scale))
-        for group, its_members in groupby(tastes, key=lambda taste: taste[0]):
-            scores = _consensus(ranker, group, its_members, options)
-            lists = top_k(scores[None], options.top_k)
-            owner = pa.array([group.as_py()], group.type)
-            yield pa.RecordBatch.from_arrays(list_rows(owner, item_ids, *lists), names)
+        agreed = (
+            (group, _consensus(ranker, group, its_members, options))
+            for group, its_members in groupby(tastes, key=lambda taste: taste[0])
+        )
+        while some := list(islice(agreed, 1 + _CELLS_AT_A_TIME // ranker.n_items)):
+            groups, scores = zip(*some, strict=True)
+            owners = pa.array([group.as_py() for group in groups], groups[0].type)
+            lists = top_k(np.stack(scores), options.top_k)
+            yield pa.RecordBatch.from_arrays(list_rows(owners, item_ids, *lists), names)
 
     rows = model.histories.of(members).repartition(runtime.parallelism(model.spark), "group_id")
     return rows.sortWithinPartitions("group_id", "key").mapInArrow(recommend, schema)
