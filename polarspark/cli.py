@@ -11,6 +11,7 @@ from pydantic import ValidationError, create_model
 
 import polarspark
 from polarspark.errors import InputError
+from polarspark.failures import was_interrupted
 from polarspark.options.base import Options
 from polarspark.options.config import read_config
 from polarspark.options.jobs import JOBS, options_of
@@ -28,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"polarspark: {error}", file=sys.stderr)
         return BAD_INPUT
     except BaseException as error:
-        if not _was_interrupted(error):
+        if not was_interrupted(error):
             raise
         print("polarspark: interrupted.", file=sys.stderr)
         return INTERRUPTED
@@ -120,10 +121,3 @@ def _overview() -> str:
 def _is_not_from_py4j(record: logging.LogRecord) -> bool:
     """py4j logs a stack trace to the root logger when Ctrl-C meets one of its calls."""
     return "py4j" not in record.pathname
-
-
-def _was_interrupted(error: BaseException | None) -> bool:
-    """Ctrl-C also reaches the JVM, so it may surface as a failure to talk to that."""
-    while error and not isinstance(error, KeyboardInterrupt):
-        error = error.__context__
-    return error is not None

@@ -1,6 +1,7 @@
 """Failures that the user can mend, taken out of Spark's stack traces."""
 
 import re
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,9 @@ _DAMAGED = (
     "FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|is not a Parquet file|Malformed ORC|not a gzip file"
     "|Unexpected end of input stream|Encountered error while reading file"
 )
+_UNREACHABLE = r"Py4JNetworkError|Py4JJavaError: <exception str|in connect_to_java_server"
+_MORE_MEMORY = "Raise spark.driver.memory, or on a cluster spark.executor.memory."
+_JVM_GONE = f"Spark's JVM has stopped, as it does when memory runs out. {_MORE_MEMORY}"
 
 
 @contextmanager
@@ -21,9 +25,21 @@ def plain_errors() -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        if message := _explain(str(error)):
+        if message := _JVM_GONE if _lost_the_jvm(error) else _explain(str(error)):
             raise InputError(message) from None
         raise
+
+
+def was_interrupted(error: BaseException | None) -> bool:
+    """Ctrl-C also reaches the JVM, so it may surface as a failure to talk to that."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
+def _lost_the_jvm(error: Exception) -> bool:
+    trace = "".join(traceback.format_exception(error))  # unlike str, this needs no JVM
+    return bool(re.search(_UNREACHABLE, trace)) and not was_interrupted(error)
 
 
 def _explain(text: str) -> str | None:
@@ -36,6 +52,8 @@ def _explain(text: str) -> str | None:
             "The disk is full, and no result was written. Free some space beside the output and "
             "in Spark's local directory (SPARK_LOCAL_DIRS)."
         )
+    if "java.lang.OutOfMemoryError" in text:
+        return f"Spark ran out of memory. {_MORE_MEMORY}"
     if exists := re.search(r"TABLE_OR_VIEW_ALREADY_EXISTS\].*?(`\S+`)", text):
         return f"The table {exists[1]} already exists. Add --overwrite."
     if "StackOverflowError" in text and "ALS" in text:

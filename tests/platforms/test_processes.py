@@ -58,6 +58,18 @@ def test_a_stopped_job_leaves_the_earlier_result_and_no_jvm(tiny_inputs, earlier
     assert how == signal.SIGKILL or list(output.parent.iterdir()) == [output]
 
 
+def test_a_job_whose_jvm_dies_says_so(tiny_inputs, earlier):
+    output, before = earlier
+    with running(*command(tiny_inputs, output), stderr=subprocess.PIPE) as job:
+        wait_until(lambda: list(output.parent.glob(".out.*/items")))
+        next(each for each in psutil.Process(job.pid).children() if each.name() == "java").kill()
+        said = job.communicate(timeout=60)[1]
+    assert job.returncode == 2, said
+    assert said.splitlines()[-1].startswith("polarspark: Spark's JVM has stopped")
+    assert contents(output) == before
+    assert list(output.parent.iterdir()) == [output]
+
+
 def test_a_failed_write_leaves_the_earlier_result(tiny_inputs, earlier):
     """A cap on the size of files stands in for a full disk, and lets Spark start."""
     output, before = earlier
