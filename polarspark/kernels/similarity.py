@@ -49,10 +49,10 @@ def squared_lengths(vectors: sparse.csr_matrix) -> np.ndarray:
     return with_data(vectors, vectors.data**2) @ np.ones(vectors.shape[1], np.float32)
 
 
-def nearest(similarities: np.ndarray, k: int) -> sparse.csr_matrix:
-    """Each row's k greatest similarities, of those that are positive."""
+def nearest(similarities: np.ndarray, k: int, at_least: float = 0) -> sparse.csr_matrix:
+    """Each row's k greatest similarities, of those that are positive and reach `at_least`."""
     items, values = top_k(similarities, k)
-    kept = values > 0
+    kept = (values > 0) & (values >= at_least)
     ends = np.r_[0, np.cumsum(kept.sum(axis=1))]
     return sparse.csr_matrix((values[kept], items[kept], ends), similarities.shape)
 

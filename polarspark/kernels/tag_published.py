@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from polarspark.kernels.similarity import nearest
 from polarspark.kernels.tag_corpus import Encoder, Posts
 from polarspark.kernels.tag_similarity import BLOCK_CELLS, companions, nearest_rows
 from polarspark.kernels.tag_sparse import (
@@ -14,7 +15,6 @@ from polarspark.kernels.tag_sparse import (
     keep_entries,
     presence,
     rank_in_row,
-    top_of_dense,
     top_per_row,
 )
 from polarspark.kernels.text_tfidf import inverse_frequency, unit_rows, with_data
@@ -101,7 +101,7 @@ class Search:
         else:
             factors = _unit(project(vectors, self.basis))
             cosines = ((factors[cut] @ self.columns).astype(np.float32) for cut in cuts)
-            blocks = [top_of_dense(block, k, 1e-9) for block in cosines]
+            blocks = [nearest(block, k, 1e-9) for block in cosines]
         return sparse.vstack(blocks, format="csr")
 
 

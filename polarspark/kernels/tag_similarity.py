@@ -6,7 +6,8 @@ The mean cosine between two tags' posts is the dot product of their mean unit ve
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.tag_sparse import column_sums, keep_entries, top_of_dense, top_per_row
+from polarspark.kernels.similarity import nearest
+from polarspark.kernels.tag_sparse import column_sums, keep_entries, top_per_row
 from polarspark.kernels.text_tfidf import row_of_entries
 
 BLOCK_CELLS = 2**22
@@ -32,7 +33,7 @@ def nearest_rows(vectors: sparse.csr_matrix, k: int, threshold: float) -> sparse
         block = head[start : start + step] @ head.T
         block += (tail[start : start + step] @ tail_columns).toarray()
         np.fill_diagonal(block[:, start:], 0)
-        blocks.append(top_of_dense(np.minimum(block, 1, out=block), k, max(threshold, 1e-9)))
+        blocks.append(nearest(np.minimum(block, 1, out=block), k, max(threshold, 1e-9)))
     return sparse.vstack(blocks, format="csr")
 
 

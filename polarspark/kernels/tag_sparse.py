@@ -66,18 +66,6 @@ def same_row(row: np.ndarray, n_rows: int) -> sparse.csr_matrix:
     return sparse.csr_matrix(parts, shape=(n_rows, len(row)))
 
 
-def top_of_dense(block: np.ndarray, k: int, at_least: float) -> sparse.csr_matrix:
-    """As `top_per_row`, among the entries of a dense block that reach `at_least`."""
-    floors = np.full(len(block), at_least, block.dtype)
-    if block.shape[1] > 8 * k:
-        # The k-th best of every eighth column is a cheap lower bound on the k-th best of all.
-        floors = np.maximum(floors, np.partition(block[:, ::8], -k, axis=1)[:, -k])
-    cells = np.flatnonzero(block >= floors[:, None])
-    bounds = np.searchsorted(cells, np.arange(len(block) + 1) * block.shape[1])
-    parts = block.ravel()[cells], cells % block.shape[1], bounds
-    return top_per_row(sparse.csr_matrix(parts, shape=block.shape), k)
-
-
 def column_sums(matrix: sparse.csr_matrix, data: np.ndarray | None = None) -> np.ndarray:
     """The sum of `data` in each column; without it, the number of entries."""
     return np.bincount(matrix.indices, data, matrix.shape[1]).astype(np.float32)

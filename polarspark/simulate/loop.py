@@ -9,6 +9,7 @@ from polarspark.kernels.bridge import bridge_lists
 from polarspark.kernels.gradient_nmf import fit_nmf
 from polarspark.kernels.measures import gap
 from polarspark.kernels.softening import Softener
+from polarspark.kernels.top_k import Lists, top_k
 from polarspark.options.simulation import SimulationOptions
 from polarspark.polarization.classifier import Classifier
 from polarspark.simulate.dense_camps import dense_camps
@@ -68,7 +69,7 @@ def play(
 
         quota_draws, pick_draws = rng.random((2, len(users)))
         k = min(options.top_k, truth.shape[1])
-        lists = _best(scores, unrated, k)[0]
+        lists = _best(scores, unrated, k).items
         if strategy == "bridge" and (camps := dense_camps(known, scale, options.seed)):
             opposite = camps.users[:, None] * camps.items < 0
             sides = *_best(scores, unrated & opposite, k), *_best(scores, unrated & ~opposite, k)
@@ -80,11 +81,8 @@ def play(
         rated[users[picked >= 0], picked[picked >= 0]] = True
 
 
-def _best(scores: np.ndarray, allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    masked = np.where(allowed, scores, -np.inf)
-    items = np.argsort(-masked, axis=1, kind="stable")[:, :k]
-    best = np.take_along_axis(masked, items, axis=1)
-    return np.where(best > -np.inf, items, -1), best
+def _best(scores: np.ndarray, allowed: np.ndarray, k: int) -> Lists:
+    return top_k(np.where(allowed, scores, -np.inf), k)
 
 
 def _mean(values: np.ndarray, cells: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 
 from polarspark.kernels import tag_similarity, tag_stories
-from polarspark.kernels.tag_sparse import top_of_dense, top_per_row
+from polarspark.kernels.similarity import nearest
+from polarspark.kernels.tag_sparse import top_per_row
 from polarspark.kernels.text_tfidf import unit_rows
 
 
@@ -18,7 +19,7 @@ def weighted(graph):
 @pytest.mark.parametrize("seed", range(5))
 def test_top_entries_equal_a_full_sort_with_ties_by_column(seed):
     block = np.random.default_rng(seed).integers(-20, 6, (30, 90)).clip(0).astype(np.float32)
-    for found in (top_per_row(sparse.csr_matrix(block), 4), top_of_dense(block, 4, 0.5)):
+    for found in (top_per_row(sparse.csr_matrix(block), 4), nearest(block, 4, 0.5)):
         for row, values in enumerate(block):
             expected = [at for at in np.argsort(-values, kind="stable")[:4] if values[at]]
             assert found.indices[found.indptr[row] : found.indptr[row + 1]].tolist() == expected
