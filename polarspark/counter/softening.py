@@ -19,7 +19,7 @@ from polarspark.io import packed
 from polarspark.io.buckets import as_text
 from polarspark.io.ratings import as_ratings
 from polarspark.io.scaled import scale_of, with_scale
-from polarspark.io.small_tables import load_discovery, user_text
+from polarspark.io.small_tables import as_discovery, user_text
 from polarspark.kernels.softening import Softener
 from polarspark.options.models import SoftenOptions
 
@@ -74,7 +74,7 @@ def with_discovery(rows: DataFrame, table: DataFrame | None, default: float) -> 
     """`rows` with each user's factor in a column `discovery`."""
     if table is None:
         return rows.withColumn("discovery", F.lit(default))
-    factors = load_discovery(rows.sparkSession, table).frame.toDF("_user", "discovery")
+    factors = as_discovery(table).toDF("_user", "discovery")
     joined = rows.join(factors, user_text() == F.col("_user"), "left")
     return joined.drop("_user").withColumn("discovery", F.coalesce("discovery", F.lit(default)))
 

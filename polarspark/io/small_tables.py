@@ -1,6 +1,7 @@
 """The tables that go with ratings: items, discovery factors and groups."""
 
 from dataclasses import replace
+from weakref import WeakSet
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -39,6 +40,7 @@ GROUPS = TableSpec(
     positions=("group_id", "user_id"),
 )
 USERS = TableSpec("users", (replace(USER, aliases=(*USER.aliases, "id")),))
+_CHECKED_FACTORS: WeakSet[DataFrame] = WeakSet()
 
 
 def user_text(name: str = "user_id") -> Column:
@@ -78,7 +80,14 @@ def load_discovery(spark: SparkSession, data: Input, options: ReadOptions | None
                 f"{loaded.intake.name} gives user {user} the discovery factor {given}. "
                 "Give each user one factor from 0 to 1: 0.3 means 30%."
             )
-    return replace(loaded, frame=ranges.select("user_id", F.col("low").alias("discovery")))
+    factors = ranges.select("user_id", F.col("low").alias("discovery"))
+    _CHECKED_FACTORS.add(factors)
+    return replace(loaded, frame=factors)
+
+
+def as_discovery(table: DataFrame) -> DataFrame:
+    """Any DataFrame as `load_discovery` would return it. One that came from there is left alone."""
+    return table if table in _CHECKED_FACTORS else load_discovery(table.sparkSession, table).frame
 
 
 def load_groups(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:

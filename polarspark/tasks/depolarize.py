@@ -5,7 +5,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from polarspark.counter.softening import depolarize
-from polarspark.io.small_tables import load_discovery
+from polarspark.io.small_tables import load_discovery, user_text
 from polarspark.options.detection import DetectOptions
 from polarspark.options.models import SoftenOptions
 from polarspark.options.recommending import DepolarizeJob, RecommendJob
@@ -18,6 +18,7 @@ from polarspark.tasks.run import Run
 def run(run: Run, options: DepolarizeJob) -> None:
     softening = softening_options(run, options)
     ratings = run.ratings("user_id", "rating")
+    note_unused_discovery(run, ratings, softening["discovery_table"])
     items = score_items(run, ratings, options)
     with run.stage("soften"):
         softened = run.write("ratings", depolarize(ratings, items, **softening))
@@ -33,6 +34,18 @@ def softening_options(run: Run, options: DepolarizeJob | RecommendJob) -> dict[s
     if path := options.discovery_table:
         table = run.take(load_discovery(run.spark, path, run.side_options), "discovery")
     return options.pick(SoftenOptions) | {"discovery_table": table}
+
+
+def note_unused_discovery(run: Run, ratings: DataFrame, table: DataFrame | None) -> None:
+    """Not an error: a few new users may come with the table that was made for all the others."""
+    if table is None:
+        return
+    users = ratings.select(user_text().alias("user_id"))
+    if users.join(table, "user_id", "left_semi").isEmpty():
+        run.findings.append(
+            "No user of the input is in --discovery-table, so all of them get --discovery. "
+            "Check that both have the same ids."
+        )
 
 
 def score_items(run: Run, ratings: DataFrame, options: DetectOptions) -> DataFrame:

@@ -17,7 +17,7 @@ from polarspark.recommend.model import Recommender
 from polarspark.report.camps import camp_sections
 from polarspark.report.page import Section
 from polarspark.report.softening import count_shifts, softening_report
-from polarspark.tasks.depolarize import score_items, softening_options
+from polarspark.tasks.depolarize import note_unused_discovery, score_items, softening_options
 from polarspark.tasks.models import obtain_model, ratings_and_stored_model
 from polarspark.tasks.run import Run
 
@@ -40,6 +40,7 @@ def recommend(
         listing["users"] = run.take(
             read_table(run.spark, options.users, USERS, run.side_options), "users"
         )
+    note_unused_discovery(run, ratings, softening["discovery_table"])
     training = _soften(run, options, ratings, softening)
     model = obtain_model(run, options, training, stored, options.strategy)
     if stored and options.users:  # they may be in the stored model and not in this input

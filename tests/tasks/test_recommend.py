@@ -180,3 +180,11 @@ def test_the_quality_of_default_lists_on_movielens(spark, shared_data):
             )
             >= 0.29
         )
+
+
+@pytest.mark.parametrize(("user", "is_noted"), [("1", False), ("user 1", True)])
+def test_a_discovery_table_of_strangers_is_noted(spark, ratings, tmp_path, user, is_noted):
+    (dials := tmp_path / "dials.csv").write_text(f"user_id,discovery\n{user},0.5\n")
+    paths = {"input": ratings, "output": tmp_path / "out", "discovery_table": dials}
+    findings = polarspark.run_job("depolarize", spark, **paths)["findings"]
+    assert any("No user of the input" in finding for finding in findings) == is_noted
