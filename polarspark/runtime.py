@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pyarrow as pa
@@ -87,6 +87,7 @@ def end_jvm(process: Any) -> None:
 class _Workspace:
     scratch_dir: str | None
     releases: ExitStack
+    memo: dict[Any, Any] = field(default_factory=dict)
 
 
 _current: ContextVar[_Workspace | None] = ContextVar("polarspark_workspace", default=None)
@@ -101,10 +102,9 @@ def workspace(scratch_dir: str | None = None) -> Iterator[None]:
     recomputes it. `scratch_dir` is a folder that all executors reach. It takes MLlib's
     checkpoints and, where caching is refused, the intermediate tables; emptying it is yours.
     """
-    outer = _current.get()
     with ExitStack() as own, plain_errors():
-        inherited = outer.scratch_dir if outer else None
-        token = _current.set(_Workspace(scratch_dir or inherited, outer.releases if outer else own))
+        outer = _current.get() or _Workspace(None, own)
+        token = _current.set(replace(outer, scratch_dir=scratch_dir or outer.scratch_dir))
         try:
             yield
         finally:
@@ -117,6 +117,12 @@ def temporary() -> Iterator[None]:
     with ExitStack() as own:
         own.callback(_current.reset, _current.set(_Workspace(_scratch_dir(), own)))
         yield
+
+
+def memo() -> dict[Any, Any]:
+    """Where calls share results for as long as the enclosing `workspace` lasts."""
+    current = _current.get()
+    return current.memo if current else {}
 
 
 def _scratch_dir() -> str | None:
@@ -146,8 +152,13 @@ def materialize(frame: DataFrame) -> DataFrame:
         if scratch_dir := _scratch_dir():
             path = f"{scratch_dir}/{uuid.uuid4().hex}"
             frame.write.parquet(path)
-            return frame.sparkSession.read.schema(frame.schema).parquet(path)
+            return frame.sparkSession.read.schema(frame.schema).parquet(literal(path))
     return frame
+
+
+def literal(path: str) -> str:
+    """A path that Spark's readers will not take for a glob."""
+    return re.sub(r"([\[\]{}*?\\])", r"\\\1", path)
 
 
 @dataclass(frozen=True)
@@ -170,8 +181,8 @@ class Shared(Generic[T]):
 def share(spark: SparkSession, value: T) -> Shared[T]:
     """Send a value to the executors: a broadcast on classic Spark, a closure on Connect."""
     if sc := context(spark):
-        broadcast = sc.broadcast(value)
-        _on_exit(broadcast.unpersist)
+        broadcast: Any = sc.broadcast(value)
+        _on_exit(lambda: broadcast._jbroadcast.isValid() and broadcast.unpersist())
         return Shared(broadcast, True)
     size = len(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     if size > MAX_CLOSURE_BYTES:

@@ -113,7 +113,7 @@ def evaluate(
 
 def _read_again(train: DataFrame) -> DataFrame:
     """In the reader's packed form, which every fit then shares."""
-    if not train.count():
+    if train.isEmpty():
         raise InputError("The split leaves nothing to train on. Lower --test-share.")
     scale = scale_of(train)
     return read_ratings(train.sparkSession, train, scale=scale and (scale.low, scale.high))

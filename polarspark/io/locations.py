@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 _MOUNTED = ("/Volumes/",)
 
 
-def literal(path: str) -> str:
-    """A path that Spark's readers will not take for a glob."""
-    return re.sub(r"([\[\]{}*?\\])", r"\\\1", path)
-
-
 @dataclass(frozen=True)
 class LocalPath:
     path: Path

@@ -50,7 +50,12 @@ def as_ratings(ratings: DataFrame, scale: Scale | None = None) -> DataFrame:
         scale_of(ratings, "rating") or (is_clicks and _is_clean(ratings))
     ):
         return ratings
-    return read_ratings(ratings.sparkSession, ratings, scale=scale and (scale.low, scale.high))
+    read, bounds = runtime.memo(), scale and (scale.low, scale.high)
+    if (ratings, bounds) not in read:
+        read[ratings, bounds] = clean = read_ratings(ratings.sparkSession, ratings, scale=bounds)
+        if found := scale_of(clean, "rating"):
+            read.setdefault((ratings, (found.low, found.high)), clean)
+    return read[ratings, bounds]
 
 
 def packed_ratings(

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 
 from polarspark import runtime
 from polarspark.errors import InputError
-from polarspark.io.locations import LocalPath, literal, local_path, locate
+from polarspark.io.locations import LocalPath, local_path, locate
 
 HEAD_BYTES = 2**20
 STRUCTURED = ("parquet", "orc", "delta", "table")
@@ -60,12 +60,12 @@ def find_source(spark: SparkSession, path: str | os.PathLike[str], format: str =
     if format == "table" or name.startswith("table:"):
         return Source(spark, name, "table", (name.removeprefix("table:"),))
     local = local_path(spark, name)
-    whole = literal(local.uri) if local else name
+    whole = runtime.literal(local.uri) if local else name
     if format == "delta" or (local and (local / "_delta_log").exists()):
         return Source(spark, name, "delta", (whole,))
     if local:
         paths = _local_files(name, local.path)
-        files = tuple(literal(LocalPath(each).uri) for each in paths)
+        files = tuple(runtime.literal(LocalPath(each).uri) for each in paths)
         head = _local_head(paths[0])
     else:
         files = _remote_files(spark, name)
@@ -134,7 +134,7 @@ def _remote_files(spark: SparkSession, name: str) -> tuple[str, ...]:
     files = [file for file in files if not _is_not_data(file.rpartition("/")[2])]
     if not files:
         raise InputError(f"{name} is empty. Name a file or folder that holds rows.")
-    return tuple(map(literal, files))
+    return tuple(map(runtime.literal, files))
 
 
 def _remote_head(spark: SparkSession, file: str) -> bytes:

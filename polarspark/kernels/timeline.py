@@ -44,7 +44,7 @@ def by_period(
     surprises = _surprises(items, micros, np.rint(centred * _TICKS).astype(np.int64)[levels])
     sums = np.column_stack([powers, np.add.reduceat(surprises, starts) / _TICKS, histograms])
     so_far = pd.DataFrame(sums).groupby(items[starts]).cumsum().to_numpy()
-    measures = _measures(*(so_far[:, 1:6] / so_far[:, :1]).T, scale)
+    measures = _measures(so_far[:, 1:6] / so_far[:, :1], scale)
     return Periods(items[starts], days[starts], histograms, so_far[:, 6:], measures)
 
 
@@ -76,15 +76,9 @@ def _surprises(items: np.ndarray, micros: np.ndarray, ticks: np.ndarray) -> np.n
     return np.where(n_earlier > 0, np.abs(ticks - means), 0)
 
 
-def _measures(
-    mean: np.ndarray,
-    square: np.ndarray,
-    cube: np.ndarray,
-    fourth: np.ndarray,
-    surprise: np.ndarray,
-    scale: Scale,
-) -> dict[str, np.ndarray]:
+def _measures(means: np.ndarray, scale: Scale) -> dict[str, np.ndarray]:
     """Matakos and Tsaparas' mean, variance, mean deviation and excess kurtosis."""
+    mean, square, cube, fourth, surprise = means.T
     variance = np.maximum(square - mean**2, 0)
     moment = fourth - mean * (4 * cube - mean * (6 * square - 3 * mean**2))
     measures = {

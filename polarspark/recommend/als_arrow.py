@@ -37,7 +37,7 @@ def fit_arrow(histories: Histories, loss: als.Loss, options: FitOptions) -> np.n
     solved = np.random.default_rng(options.seed).standard_normal(
         (histories.n_users, options.rank), np.float32
     )
-    solved /= np.linalg.norm(solved, axis=1, keepdims=True)
+    solved /= np.sqrt(np.einsum("ij,ij->i", solved, solved))[:, None]
     with runtime.temporary():
         by_user = runtime.materialize(_user_rectangles(histories, loss))
         by_item = runtime.materialize(_item_rectangles(histories, loss))

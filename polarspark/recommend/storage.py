@@ -11,9 +11,10 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from scipy import sparse
 
+from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io import buckets, model_files
-from polarspark.io.locations import AnyPath, literal
+from polarspark.io.locations import AnyPath
 from polarspark.kernels.als import Loss
 from polarspark.kernels.ranker import Ranker
 from polarspark.kernels.scorers import Content, Factors, ItemWeights, Neighbours
@@ -64,7 +65,7 @@ def load_model(spark: SparkSession, path: AnyPath) -> Recommender:
         stored.folder / "histories",
     )
     try:
-        frame = spark.read.schema(schema).parquet(literal(folder.uri))
+        frame = spark.read.schema(schema).parquet(runtime.literal(folder.uri))
         is_whole = _size(frame) == settings["histories_bytes"]
     except Exception:  # Spark has many ways to say that a file is missing or broken
         is_whole = False

@@ -23,7 +23,7 @@ import polarspark
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io.intake import Intake, Loaded
-from polarspark.io.locations import Location, literal, locate
+from polarspark.io.locations import Location, locate
 from polarspark.io.output import RUN_FILE, staged, write_table
 from polarspark.io.ratings import load_ratings
 from polarspark.io.scaled import scale_of
@@ -115,7 +115,9 @@ class Run:
         if self.options.output_format != "parquet":
             stored = self.folder / SCRATCH / "tables" / name
         write_table(frame, stored, "parquet")
-        self.tables[name] = self.spark.read.schema(frame.schema).parquet(literal(stored.uri))
+        self.tables[name] = self.spark.read.schema(frame.schema).parquet(
+            runtime.literal(stored.uri)
+        )
         if self.options.output_format != "parquet":
             write_table(self.tables[name], self.folder / name, self.options.output_format)
         return self.tables[name]

@@ -89,6 +89,15 @@ def test_order_partitioning_and_id_type_change_nothing(world, fitted, solver):
     assert by_user(again.recommend(5)) == {str(u): list(map(str, its)) for u, its in lists.items()}
 
 
+def test_collecting_factors_in_turns_changes_nothing(world, fitted, monkeypatch):
+    whole = fitted("als").ranker.scorer.items
+    monkeypatch.setattr("polarspark.recommend.als_arrow._BYTES_A_TURN", 1000)
+    in_turns = polarspark.fit_als(
+        world[0], rank=6, iterations=2, solver="arrow", objective="ranking"
+    )
+    np.testing.assert_array_equal(in_turns.ranker.scorer.items, whole)
+
+
 def test_mllib_copes_with_few_items_and_users_who_liked_nothing(spark):
     rows = [("a", "x", 5), ("a", "y", 4), ("b", "y", 5), ("c", "z", 1), ("d", "z", 2)]
     ratings = spark.createDataFrame(rows, "user_id string, item_id string, rating int")

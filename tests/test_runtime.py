@@ -1,0 +1,27 @@
+"""What a workspace keeps, and for how long."""
+
+import polarspark
+from polarspark import runtime
+from polarspark.io.ratings import as_ratings
+from polarspark.io.scaled import scale_of
+from polarspark.scale import Scale
+
+
+def test_a_dataframe_is_read_once_in_a_workspace(spark):
+    rows = [(1, 1, 1.0), (1, 2, 5.0), (2, 1, 3.0)]
+    given = spark.createDataFrame(rows, "user_id int, item_id int, rating double")
+    with runtime.temporary():
+        first = as_ratings(given)
+        with polarspark.workspace():
+            assert as_ratings(given) is first
+        assert as_ratings(given, scale_of(first)) is first
+        assert scale_of(as_ratings(given, Scale(0, 10))).high == 10
+    assert as_ratings(given) is not first
+
+
+def test_where_caching_is_refused_any_folder_serves_as_scratch(spark, tmp_path, monkeypatch):
+    frame = spark.range(3)
+    monkeypatch.setattr(type(frame), "persist", lambda *_: 1 / 0)
+    with polarspark.workspace(str(tmp_path / "run [1]")):
+        assert sorted(row.id for row in runtime.materialize(frame).collect()) == [0, 1, 2]
+    assert list((tmp_path / "run [1]").iterdir())
