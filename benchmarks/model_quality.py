@@ -4,6 +4,8 @@ A fifth of the ratings is held out by hash. The metrics are worked out here in p
 the evaluate job's.
 """
 
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 import polarspark as ps
+from polarspark import runtime
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import load_items
 from polarspark.tasks.local_spark import start_local
@@ -38,8 +41,30 @@ def diversity(lists: pd.DataFrame, items: DataFrame) -> str:
     return f", diversity {jaccard:.3f} (Jaccard) {cosine:.3f} (cosine)"
 
 
+def compare_solvers(train: DataFrame, test: DataFrame, relevant: Any, starts: int) -> None:
+    """Means and ranges over random starts, which the two solvers draw differently."""
+    for objective, solver in product(("ranking", "rating"), ("mllib", "arrow")):
+        found = defaultdict(list)
+        for seed in range(starts):
+            with runtime.temporary():
+                model = ps.fit_als(train, objective=objective, solver=solver, seed=seed)
+                found["nDCG@10"].append(ndcg(model.recommend().toPandas(), relevant))
+                if objective == "rating":
+                    scored = model.predict(test).join(test, ["user_id", "item_id"])
+                    error = scored.selectExpr("sqrt(avg(pow(score - rating, 2)))")
+                    found["RMSE"].append(error.collect()[0][0])
+        for name, values in found.items():
+            spread = f"{np.mean(values):.4f} ({min(values):.4f} to {max(values):.4f})"
+            print(f"als {objective} {solver}: {name} {spread}", flush=True)
+
+
 def main(
-    ratings: Path, *, items: Path | None = None, seed: int = 0, solvers_only: bool = False
+    ratings: Path,
+    *,
+    items: Path | None = None,
+    seed: int = 0,
+    starts: int = 1,
+    solvers_only: bool = False,
 ) -> None:
     spark = start_local("quality")
     with ps.workspace():
@@ -51,21 +76,13 @@ def main(
         test = every.where(held_out)
         relevant = test.where(F.col("rating") >= scale.from_unit(0.75)).toPandas()
 
-        def show(name: str, lists: DataFrame, truth: Any = relevant, more: str = "") -> None:
+        def show(name: str, lists: DataFrame, truth: Any = relevant) -> None:
             rows: Any = lists.toPandas()
             spread = diversity(rows, details) if details else ""
-            print(f"{name}: nDCG@10 {ndcg(rows, truth):.4f}{spread}{more}", flush=True)
+            print(f"{name}: nDCG@10 {ndcg(rows, truth):.4f}{spread}", flush=True)
 
         details = load_items(spark, items).frame if items else None
-        for objective in ("ranking", "rating"):
-            for solver in ("mllib", "arrow"):
-                model = ps.fit_als(train, objective=objective, solver=solver)
-                error = ""
-                if objective == "rating":
-                    scored = model.predict(test).join(test, ["user_id", "item_id"])
-                    squared = scored.selectExpr("avg(pow(score - rating, 2))").collect()[0][0]
-                    error = f", RMSE {squared**0.5:.4f}"
-                show(f"als {objective} {solver}", model.recommend(), more=error)
+        compare_solvers(train, test, relevant, starts)
         if solvers_only:
             return
         softened = ps.depolarize(train, ps.detect_polarization(train))

@@ -33,7 +33,7 @@ class FitOptions(Seeded):
     nonnegative: bool = False
     """als: keep the factors non-negative."""
     blocks: Count | None = None
-    """als, mllib: number of blocks, which its random start depends on. Default: one a core."""
+    """als, mllib: blocks, which its random start depends on. Default: one or more a core."""
     similarity: Literal["jaccard", "cosine", "rounded", "centred"] = "cosine"
     """item-knn, user-knn: how rating vectors are compared."""
     neighbours: Annotated[int, Field(ge=1, le=2000)] = 50

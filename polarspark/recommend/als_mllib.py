@@ -1,6 +1,7 @@
 """Item factors from MLlib's ALS."""
 
 import logging
+import math
 import time
 from collections.abc import Iterable, Iterator
 
@@ -18,7 +19,8 @@ from polarspark.recommend.histories import Histories, users_of
 log = logging.getLogger("polarspark.solver")
 
 _LONG_SECONDS = 30
-_RATINGS_PER_BLOCK = 25_000_000  # more would not fit in a task's share of a modest heap
+# More would not fit in a task's share of a modest heap.
+_RATINGS_PER_BLOCK, _FLOATS_PER_BLOCK = 25_000_000, 2**25
 _CHECKPOINT_INTERVAL = 5
 
 
@@ -51,8 +53,9 @@ def fit_mllib(histories: Histories, loss: Loss, options: FitOptions) -> np.ndarr
             table = pa.table({"user": numbers, "item": items, "rating": values})
             yield from table.to_batches(2**18)
 
-    cores = runtime.parallelism(spark)
-    blocks = options.blocks or cores * -(-histories.n_ratings // (cores * _RATINGS_PER_BLOCK))
+    cores, floats = runtime.parallelism(spark), options.rank * max(histories.n_users, width)
+    needed = max(histories.n_ratings / _RATINGS_PER_BLOCK, floats / _FLOATS_PER_BLOCK)
+    blocks = options.blocks or cores * math.ceil(needed / cores)
     als = ALS(
         rank=options.rank,
         maxIter=options.iterations,

@@ -17,7 +17,7 @@ from polarspark.report.polarization import COLUMNS, describe_items, most_polariz
 from polarspark.report.polarization_detail import gaussians_section, shape_sections, timeline_report
 from polarspark.tasks.run import Run
 
-# A timeline sorts every rating, which costs more than all the rest of the job.
+# A timeline sorts every rating, and writes up to 60 rows an item.
 MAX_RATINGS_FOR_TIMELINE = 2_000_000
 
 

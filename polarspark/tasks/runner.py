@@ -45,7 +45,7 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
 
 
 def _is_light(options: Job) -> bool:
-    """At most small local files, and no MLlib, whose vector code crawls until it is optimized."""
+    """At most small local files, and none for MLlib, whose vector code crawls until optimized."""
     paths = [Path(path) for path in options.paths_read()]
     is_small = all(path.is_file() and path.stat().st_size < _LIGHT_BYTES for path in paths)
     fits_als = "als" in getattr(options, "model", ()) and not getattr(options, "load", None)
