@@ -18,6 +18,7 @@ from polarspark.io.scaled import scale_of
 from polarspark.kernels.review_models import LogisticSentiment, PooledSentiment
 from polarspark.kernels.review_text import count_terms, review_tokens
 from polarspark.kernels.text_sentiment import load_lexicon
+from polarspark.kernels.text_tfidf import with_data
 from polarspark.memory import check_memory
 from polarspark.options.reviews import SentimentOptions
 
@@ -91,14 +92,16 @@ def _collect_counts(sample: DataFrame) -> tuple[pa.Table, sparse.csr_matrix]:
     def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):
             others = pa.Table.from_batches([batch]).drop_columns(["text"])
-            cell = buckets.freeze((others, count_terms(review_tokens(batch["text"]))))
+            terms = count_terms(review_tokens(batch["text"]))
+            narrowest = np.min_scalar_type(int(terms.data.max(initial=0)))  # spares the JVM's heap
+            cell = buckets.freeze((others, with_data(terms, terms.data.astype(narrowest))))
             yield pa.RecordBatch.from_pydict({"cell": [cell]})
 
     cells = runtime.collect(sample.mapInArrow(count, "cell binary"))["cell"]
     if not len(cells):
         raise InputError("The sample to train on is empty. Raise --max-train-reviews.")
     tables, counts = zip(*map(buckets.thaw, cells), strict=True)
-    return pa.concat_tables(tables), sparse.vstack(counts, "csr")
+    return pa.concat_tables(tables), sparse.vstack(counts, "csr", np.float32)
 
 
 def _fit_folds(
