@@ -6,6 +6,7 @@ import pickle
 import re
 import tempfile
 import uuid
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -62,12 +63,20 @@ def estimated_bytes(frame: DataFrame) -> int:
     return sum(size for size in sizes if size < 2**50)  # it says "unknown" with a huge number
 
 
+def hush_accumulators(spark: SparkSession) -> None:
+    """Their thread prints a stack trace when the JVM hangs up, and a job uses none of them."""
+    if server := getattr(context(spark), "_accumulatorServer", None):
+        server.handle_error = lambda *_: None
+
+
 def stop(spark: SparkSession) -> Any:
     """Stop a session; returns the process of its JVM, if this program started one."""
     sc: Any = context(spark)
     process = sc and getattr(sc._gateway, "proc", None)
-    with suppress(Exception):  # after Ctrl-C the JVM may be gone already
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # the JVM may be gone
         spark.stop()
+    if sc:
+        sc.stop()  # without a JVM, only a second call makes way for another session
     return process
 
 

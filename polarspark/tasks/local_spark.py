@@ -23,6 +23,8 @@ _JAVA_OPTIONS = (
     "-XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=150000"
 )
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_SOCKETS = "spark.python.unix.domain.socket"
+_MAX_SOCKET_FOLDER = 60  # bytes; Spark adds 43, and a socket's path takes little over 100
 
 
 @cache
@@ -55,12 +57,7 @@ def local_settings(java_options: str = "", *, is_light: bool = False) -> dict[st
         "spark.master": f"local[{cores}]",
         "spark.driver.memory": f"{heap}m",
         "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} {java_options}",
-        # Elsewhere it is not safe to fork once NumPy is loaded.
-        **(
-            {"spark.python.daemon.module": "polarspark.tasks.worker_daemon"}
-            if sys.platform == "linux"
-            else {}
-        ),
+        **(_linux_settings() if sys.platform == "linux" else {}),
         "spark.driver.maxResultSize": "0",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -78,6 +75,23 @@ def local_settings(java_options: str = "", *, is_light: bool = False) -> dict[st
         # Nothing crosses a network here, so compressing it is wasted time.
         "spark.broadcast.compress": "false",
     }
+
+
+def _linux_settings() -> dict[str, str]:
+    folder = _socket_folder().name
+    has_room = len(os.fsencode(folder)) <= _MAX_SOCKET_FOLDER
+    return {
+        # Elsewhere it is not safe to fork once NumPy is loaded.
+        "spark.python.daemon.module": "polarspark.tasks.worker_daemon",
+        # TCP to a worker can stall for good once it is full both ways. Needs Spark 4.1.
+        **({f"{_SOCKETS}.enabled": "true", f"{_SOCKETS}.dir": folder} if has_room else {}),
+    }
+
+
+@cache
+def _socket_folder() -> tempfile.TemporaryDirectory[str]:
+    """Private, since Spark asks for no token on these sockets. It goes when the program ends."""
+    return tempfile.TemporaryDirectory()
 
 
 def users_settings() -> set[str]:

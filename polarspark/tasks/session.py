@@ -1,7 +1,6 @@
 """The Spark session of a job: the user's if there is one, else a local one sized to the machine."""
 
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -38,7 +37,8 @@ def _own_session(job: str, is_light: bool) -> Iterator[SparkSession]:
     has_archives = int(java.split(".")[0]) >= 17 and not users_settings() & _RULE_OUT_ARCHIVES
     classes = ClassCache.for_java(java) if has_archives and job != "doctor" else None
     option = classes.java_option() if classes else ""
-    spark = start_local(f"polarspark {job}", _worker_sockets(), option, is_light=is_light)
+    spark = start_local(f"polarspark {job}", java_options=option, is_light=is_light)
+    runtime.hush_accumulators(spark)
     threading.Thread(target=_warm_up, args=(spark,), daemon=True).start()
     succeeded = False
     try:
@@ -51,16 +51,10 @@ def _own_session(job: str, is_light: bool) -> Iterator[SparkSession]:
         runtime.end_jvm(jvm)
 
 
-def _worker_sockets() -> dict[str, str]:
-    """TCP to a Python worker can stall for good once it is full both ways. Needs Spark 4.1."""
-    name = "spark.python.unix.domain.socket.enabled"
-    is_ours = sys.platform == "linux" and not users_settings() & {"spark.master", name}
-    return {name: "true"} if is_ours else {}
-
-
 @contextmanager
 def _submitted_session() -> Iterator[SparkSession]:
     spark = SparkSession.builder.getOrCreate()
+    runtime.hush_accumulators(spark)
     if (sc := runtime.context(spark)) and not _sets_own_logging(spark):
         sc.setLogLevel("WARN")
     try:

@@ -1,12 +1,15 @@
 """The command as a process: installed elsewhere, interrupted, killed and out of disk."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import venv
+from pathlib import Path
 
 import psutil
 import pytest
@@ -30,6 +33,10 @@ def earlier(tmp_path):
 def command(inputs, output):
     arguments = ["depolarize", "--input", inputs / "ratings.csv", "--output", output, "--overwrite"]
     return [sys.executable, "-m", "polarspark", *arguments]
+
+
+def jvm_of(job):
+    return next(each for each in psutil.Process(job.pid).children() if each.name() == "java")
 
 
 def is_gone(process):
@@ -62,12 +69,50 @@ def test_a_job_whose_jvm_dies_says_so(tiny_inputs, earlier):
     output, before = earlier
     with running(*command(tiny_inputs, output), stderr=subprocess.PIPE) as job:
         wait_until(lambda: list(output.parent.glob(".out.*/items")))
-        next(each for each in psutil.Process(job.pid).children() if each.name() == "java").kill()
+        jvm_of(job).kill()
         said = job.communicate(timeout=60)[1]
     assert job.returncode == 2, said
-    assert said.splitlines()[-1].startswith("polarspark: Spark's JVM has stopped")
+    (message,) = (line for line in said.splitlines() if not re.match(r" *[\d.]+ s  ", line))
+    assert message.startswith("polarspark: Spark's JVM has stopped")
     assert contents(output) == before
     assert list(output.parent.iterdir()) == [output]
+
+
+TWO_TRIES = """
+import sys, polarspark
+
+def job():
+    return polarspark.run_job("depolarize", input=sys.argv[1], output=sys.argv[2])
+
+try:
+    job()
+    sys.exit("The first try was meant to fail.")
+except polarspark.InputError:
+    job()
+"""
+
+
+def test_a_program_can_try_again_once_its_jvm_has_died(tiny_inputs, tmp_path):
+    program = sys.executable, "-c", TWO_TRIES, tiny_inputs / "ratings.csv", tmp_path / "out"
+    with running(*program, stderr=subprocess.PIPE) as job:
+        wait_until(lambda: list(tmp_path.glob(".out.*/items")))
+        jvm_of(job).kill()
+        said = job.communicate(timeout=120)[1]
+    assert job.returncode == 0, said
+    assert (tmp_path / "out/run.json").is_file()
+
+
+@pytest.mark.parametrize("name", ["short", "long" * 25])
+def test_sockets_are_private_and_cleared_away(tiny_inputs, tmp_path, name):
+    with tempfile.TemporaryDirectory() as parent:
+        (scratch := Path(parent, name)).mkdir()
+        env = environment() | {"TMPDIR": str(scratch)}
+        with running(*command(tiny_inputs, tmp_path / "out"), env=env) as job:
+            wait_until(lambda: list(tmp_path.glob(".out.*/items")))
+            modes = {path.parent.stat().st_mode & 0o777 for path in scratch.rglob("*.sock")}
+            assert job.wait(120) == 0
+        assert modes == ({0o700} if name == "short" else set())
+        assert not list(scratch.iterdir())
 
 
 def test_a_failed_write_leaves_the_earlier_result(tiny_inputs, earlier):
