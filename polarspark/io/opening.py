@@ -119,7 +119,7 @@ def _open_frame(frame: DataFrame, name: str, spec: TableSpec, choices: dict[str,
     )
 
     def parse(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-        for table in rechunk(pa.Table.from_batches([batch]) for batch in batches):
+        for table in as_tables(batches):
             yield table.append_column("reason", pa.nulls(len(table), pa.string()))
 
     def sample(column: str) -> list[str | None]:
@@ -142,6 +142,10 @@ def _for_arrow(column: Column, data_type: T.DataType, kind: str) -> Column:
         return column.cast("double")
     is_time = isinstance(data_type, T.DateType | T.TimestampType | T.TimestampNTZType)
     return column.cast("timestamp" if kind == "time" and is_time else "string")
+
+
+def as_tables(batches: Iterable[pa.RecordBatch], rows: int = _CHUNK_ROWS) -> Iterator[pa.Table]:
+    return rechunk((pa.Table.from_batches([batch]) for batch in batches), rows)
 
 
 def rechunk(tables: Iterable[pa.Table], rows: int = _CHUNK_ROWS) -> Iterator[pa.Table]:

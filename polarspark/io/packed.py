@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,7 +21,7 @@ from pyspark.sql import types as T
 
 from polarspark import runtime
 from polarspark.io import buckets
-from polarspark.io.opening import Parser, rechunk
+from polarspark.io.opening import Parser, as_tables
 
 Adjust = Callable[[pa.Table], np.ndarray]
 _BATCH_ROWS = 100_000
@@ -166,15 +166,11 @@ def streamed(ratings: DataFrame, *columns: str) -> tuple[DataFrame, Parser]:
     """The cheapest way to get `columns` into a task: a DataFrame, and what makes tables of it."""
     packed = packed_form(ratings)
     if packed is None or packed.adjustment:
-        return ratings.select(*columns), _as_tables
+        return ratings.select(*columns), partial(as_tables, rows=buckets.SCATTER_ROWS)
     cells = sorted({"times" if name == "timestamp" else "ratings" for name in columns})
     return packed.parts.select(cells), lambda batches: (
         decoded(table.select(columns)) for table in _side_by_side(batches)
     )
-
-
-def _as_tables(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    return rechunk((pa.Table.from_batches([batch]) for batch in batches), buckets.SCATTER_ROWS)
 
 
 def _side_by_side(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

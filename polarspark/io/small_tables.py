@@ -1,7 +1,6 @@
 """The tables that go with ratings: items, discovery factors and groups."""
 
 from dataclasses import replace
-from weakref import WeakSet
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -40,7 +39,6 @@ GROUPS = TableSpec(
     positions=("group_id", "user_id"),
 )
 USERS = TableSpec("users", (replace(USER, aliases=(*USER.aliases, "id")),))
-_CHECKED_FACTORS: WeakSet[DataFrame] = WeakSet()
 
 
 def user_text(name: str = "user_id") -> Column:
@@ -81,13 +79,16 @@ def load_discovery(spark: SparkSession, data: Input, options: ReadOptions | None
                 "Give each user one factor from 0 to 1: 0.3 means 30%."
             )
     factors = ranges.select("user_id", F.col("low").alias("discovery"))
-    _CHECKED_FACTORS.add(factors)
+    runtime.memo()["discovery", factors] = factors
     return replace(loaded, frame=factors)
 
 
 def as_discovery(table: DataFrame) -> DataFrame:
-    """Any DataFrame as `load_discovery` would return it. One that came from there is left alone."""
-    return table if table in _CHECKED_FACTORS else load_discovery(table.sparkSession, table).frame
+    """Any DataFrame as `load_discovery` would return it. A workspace checks it once."""
+    checked = runtime.memo()
+    if ("discovery", table) not in checked:
+        checked["discovery", table] = load_discovery(table.sparkSession, table).frame
+    return checked["discovery", table]
 
 
 def load_groups(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:

@@ -9,6 +9,7 @@ from scipy import sparse
 from polarspark.scale import Scale
 
 MICROS_A_DAY = 86_400_000_000
+MEASURES = ("mean", "variance", "deviation", "kurtosis")
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _TICKS = 2**32  # ratings are summed as whole ticks, so that no sum depends on the rows' order
 
@@ -81,10 +82,6 @@ def _measures(means: np.ndarray, scale: Scale) -> dict[str, np.ndarray]:
     mean, square, cube, fourth, surprise = means.T
     variance = np.maximum(square - mean**2, 0)
     moment = fourth - mean * (4 * cube - mean * (6 * square - 3 * mean**2))
-    measures = {
-        "mean": scale.from_unit(mean + 0.5),
-        "variance": variance * scale.span**2,
-        "deviation": surprise * scale.span,
-        "kurtosis": moment / np.where(variance > 1e-7, variance, np.nan) ** 2 - 3,
-    }
-    return {name: np.round(values, 6) for name, values in measures.items()}
+    kurtosis = moment / np.where(variance > 1e-7, variance, np.nan) ** 2 - 3
+    on_scale = scale.from_unit(mean + 0.5), variance * scale.span**2, surprise * scale.span
+    return dict(zip(MEASURES, np.round([*on_scale, kurtosis], 6), strict=True))

@@ -17,7 +17,7 @@ from polarspark.io.binning import required_scale
 from polarspark.io.locations import AnyPath
 from polarspark.io.ratings import as_ratings
 from polarspark.kernels.jumps import score_jumps
-from polarspark.kernels.timeline import MICROS_A_DAY, Periods, by_period
+from polarspark.kernels.timeline import MEASURES, MICROS_A_DAY, Periods, by_period
 from polarspark.options.detection import TimelineOptions
 from polarspark.polarization.batches import as_lists
 from polarspark.polarization.classifier import Classifier, load_classifier
@@ -25,14 +25,13 @@ from polarspark.polarization.classifier import Classifier, load_classifier
 _DAYS = {"day": 1, "week": 7, "month": 30.5, "quarter": 91.5, "year": 366}
 _MAX_PERIODS = 60
 _BYTES_PER_RATING = 32
-_MEASURES = ("mean", "variance", "deviation", "kurtosis")
 _COLUMNS: dict[str, T.DataType] = {
     "period": T.DateType(),
     "n_ratings": T.LongType(),
     "histogram": T.ArrayType(T.DoubleType()),
     "polarization": T.DoubleType(),
     "running_n_ratings": T.LongType(),
-    **{f"running_{name}": T.DoubleType() for name in ("polarization", *_MEASURES)},
+    **{f"running_{name}": T.DoubleType() for name in ("polarization", *MEASURES)},
     "jump": T.DoubleType(),
 }
 
@@ -106,6 +105,6 @@ def _scored(rows: Periods, model: Classifier) -> list[pa.Array]:
         pa.array(model.score(own)),
         pa.array(so_far.sum(axis=1).astype(np.int64)),
         pa.array(model.score(so_far)),
-        *(pa.array(rows.running_measures[name], from_pandas=True) for name in _MEASURES),
+        *(pa.array(rows.running_measures[name], from_pandas=True) for name in MEASURES),
         pa.array(score_jumps(so_far - own, own, model.score)),
     ]
