@@ -22,7 +22,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """The `polarspark` command."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up, too
-    logging.getLogger().addFilter(_is_not_from_py4j)
+    _silence_py4j()
     try:
         dispatch(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:
@@ -118,6 +118,7 @@ def _overview() -> str:
     )
 
 
-def _is_not_from_py4j(record: logging.LogRecord) -> bool:
-    """py4j logs a stack trace to the root logger when Ctrl-C meets one of its calls."""
-    return "py4j" not in record.pathname
+def _silence_py4j() -> None:
+    """It logs stack traces when a call is cut short, to its own logger and to the root."""
+    logging.getLogger("py4j").setLevel(logging.CRITICAL)
+    logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)

@@ -1,7 +1,7 @@
 """Failures that the user can mend, taken out of Spark's stack traces."""
 
 import re
-import traceback
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,7 +12,6 @@ _DAMAGED = (
     "FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|is not a Parquet file|Malformed ORC|not a gzip file"
     "|Unexpected end of input stream|Encountered error while reading file"
 )
-_UNREACHABLE = r"Py4JNetworkError|Py4JJavaError: <exception str|in connect_to_java_server"
 _MORE_MEMORY = "Raise spark.driver.memory, or on a cluster spark.executor.memory."
 _JVM_GONE = f"Spark's JVM has stopped, as it does when memory runs out. {_MORE_MEMORY}"
 
@@ -22,10 +21,12 @@ def plain_errors() -> Iterator[None]:
     """Raise such a failure as an InputError, and any other as it is."""
     try:
         yield
-    except InputError:
-        raise
     except Exception as error:
-        if message := _JVM_GONE if _lost_the_jvm(error) else _explain(str(error)):
+        if was_interrupted(error):
+            raise
+        if _lost_the_jvm():
+            raise InputError(_JVM_GONE) from None
+        if not isinstance(error, InputError) and (message := _explain(str(error))):
             raise InputError(message) from None
         raise
 
@@ -37,9 +38,15 @@ def was_interrupted(error: BaseException | None) -> bool:
     return error is not None
 
 
-def _lost_the_jvm(error: Exception) -> bool:
-    trace = "".join(traceback.format_exception(error))  # unlike str, this needs no JVM
-    return bool(re.search(_UNREACHABLE, trace)) and not was_interrupted(error)
+def _lost_the_jvm() -> bool:
+    """Ask it: its death surfaces as whatever error the call of that moment makes of it."""
+    context = getattr(sys.modules.get("pyspark"), "SparkContext", None)
+    try:
+        if context and context._jvm:
+            context._jvm.java.lang.System.nanoTime()
+    except Exception:
+        return True
+    return False
 
 
 def _explain(text: str) -> str | None:

@@ -7,7 +7,7 @@ import platform
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,7 @@ import polarspark
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io.intake import Intake, Loaded
-from polarspark.io.locations import Location, locate
+from polarspark.io.locations import LocalPath, Location, locate
 from polarspark.io.output import RUN_FILE, staged, write_table
 from polarspark.io.ratings import load_ratings
 from polarspark.io.scaled import scale_of
@@ -175,11 +175,17 @@ class Run:
 
 
 def complete(
-    job: str, options: Job, spark: SparkSession, work: Callable[[Run, Any], None]
+    job: str,
+    options: Job,
+    spark: SparkSession,
+    work: Callable[[Run, Any], None],
+    after_spark: ExitStack,
 ) -> dict[str, Any]:
     """Do a job's work in a hidden folder, put that in place, and print the findings."""
     target = locate(spark, options.output)
     with staged(spark, target, options.paths_read(), overwrite=options.overwrite) as folder:
+        if isinstance(folder, LocalPath):  # a write that is cut short may bring the folder back
+            after_spark.callback(folder.delete)
         run = Run(job, options, spark, folder, Console(stderr=True, markup=False, highlight=False))
         with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri):
             work(run, options)

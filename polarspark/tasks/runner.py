@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -37,15 +37,18 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
     loading = threading.Thread(target=import_module, args=(module,), daemon=True)
     loading.start()
     started = nullcontext(spark) if spark else job_session(job, is_light=_is_light(options))
-    with started as session, _without_notices(), plain_errors():
+    with ExitStack() as after_spark, started as session, _without_notices(), plain_errors():
         loading.join()
         from polarspark.tasks.run import complete
 
-        return complete(job, options, session, import_module(module).run)
+        return complete(job, options, session, import_module(module).run, after_spark)
 
 
 def _is_light(options: Job) -> bool:
-    """At most small local files, and none for MLlib, whose vector code crawls until optimized."""
+    """At most small local files, and none for MLlib, whose vector code crawls until optimized.
+
+    The demo's fit is too short to suffer from that.
+    """
     paths = [Path(path) for path in options.paths_read()]
     is_small = all(path.is_file() and path.stat().st_size < _LIGHT_BYTES for path in paths)
     fits_als = "als" in getattr(options, "model", ()) and not getattr(options, "load", None)
