@@ -32,8 +32,9 @@ LABELS = TableSpec(
     ),
     positions=("item_id", "label", "rater"),
 )
-_YES = r"^(1([.,]0+)?(e\+0+)?|true|t|yes|y|polari[sz]ed)$"
-_NO = r"^(0([.,]0+)?(e\+0+)?|false|f|no|n|(not|non|un)[ _-]?polari[sz]ed)$"
+_YES = r"(?i)^(1([.,]0+)?(e\+0+)?|true|t|yes|y|polari[sz]ed)$"
+_NO = r"(?i)^(0([.,]0+)?(e\+0+)?|false|f|no|n|(not|non|un)[ _-]?polari[sz]ed)$"
+_EMPTY = r"(?i)^(na|n/a|nan|null|)$"
 
 
 def load_labels(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
@@ -61,9 +62,9 @@ def _store_at(spark: SparkSession, data: Input) -> LabelStore | None:
 
 
 def _parse_labels(rows: DataFrame) -> DataFrame:
-    text = F.lower(F.trim("label"))
+    text = F.trim("label")
     label = F.when(text.rlike(_YES), True).when(text.rlike(_NO), False)
-    fault = F.when(text.isin("", "na", "n/a", "nan", "null"), intake.empty("label")).when(
+    fault = F.when(text.rlike(_EMPTY), intake.empty("label")).when(
         label.isNull(), "label is not 1/0, true/false or yes/no"
     )
     described = F.concat_ws(",", F.col("item_id").cast("string"), "label")

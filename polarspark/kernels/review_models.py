@@ -39,7 +39,7 @@ class LogisticSentiment:
         vectors = _tfidf(counts[:, columns], idf)
         with _LIBLINEAR:
             fitted = LogisticRegression(
-                C=INVERSE_PENALTY, solver="liblinear", dual=True, tol=0.01, random_state=0
+                C=INVERSE_PENALTY, solver="liblinear", dual=True, tol=0.1, random_state=0
             ).fit(vectors, positive)
         return cls(columns, idf, fitted.coef_[0].astype(np.float32), float(fitted.intercept_[0]))
 

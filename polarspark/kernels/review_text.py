@@ -49,6 +49,8 @@ def count_terms(tokens: Tokens) -> sparse.csr_matrix:
 
 def mean_norms(tokens: Tokens, norms: pd.DataFrame) -> pd.DataFrame:
     """Each text's mean of every column of `norms` (indexed by word); NaN if no word is listed."""
+    if norms.empty:
+        return norms.reindex(range(len(tokens)))
     values = norms.reindex(tokens.names).to_numpy(np.float64)
     counts = tokens.counts()
     listed = counts @ np.isfinite(values).astype(np.float64)

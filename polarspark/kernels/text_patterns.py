@@ -38,6 +38,7 @@ _word = regex.compile(
     rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*)"
 )
 _plainly_no_word = re.compile(r"https?://[!-~]*|[#@][A-Za-z]\w*", re.ASCII)
+_may_hold_more_than_words = re.compile(r"[&/#@\uff03\uff20]|www\.")
 _apostrophe = regex.compile(r"['\u2019](?:s\b)?")
 _symbol = regex.compile(r"[\p{So}\p{Sm}\p{Sc}!?:%\"“—…]")
 
@@ -74,7 +75,8 @@ def find_words(text: str) -> list[str]:
         return [bare.lower()]
     if _plainly_no_word.fullmatch(text):
         return []
-    text = _mention.sub(" ", _hashtag.sub(" ", _link.sub(" ", html.unescape(text))))
+    if _may_hold_more_than_words.search(text):
+        text = _mention.sub(" ", _hashtag.sub(" ", _link.sub(" ", html.unescape(text))))
     text = _apostrophe.sub("", unicodedata.normalize("NFKC", text).lower())
     words = []
     for unspaced, word in _word.findall(text):

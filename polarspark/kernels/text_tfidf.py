@@ -39,9 +39,9 @@ def with_data(matrix: sparse.csr_matrix, data: np.ndarray) -> sparse.csr_matrix:
 
 def unit_rows(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
     """Each row scaled to length 1; an empty row stays empty."""
-    rows = row_of_entries(matrix)
-    norms = np.sqrt(np.bincount(rows, matrix.data**2, matrix.shape[0])).astype(matrix.dtype)
-    return with_data(matrix, matrix.data / np.where(norms > 0, norms, 1)[rows])
+    squares = np.ravel(with_data(matrix, (matrix.data**2).astype(np.float64)).sum(axis=1))
+    norms = np.sqrt(np.where(squares > 0, squares, 1)).astype(matrix.dtype)
+    return with_data(matrix, matrix.data / np.repeat(norms, np.diff(matrix.indptr)))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """What the items table says about each item: its words and its genres."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -10,6 +8,7 @@ from scipy import sparse
 from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.kernels.content import item_vectors
+from polarspark.kernels.genres import genre_names
 from polarspark.kernels.similarity import nearest, row_blocks
 from polarspark.kernels.text_tokens import Tokens, tokenize
 from polarspark.options.models import FitOptions
@@ -30,13 +29,8 @@ def described(items: DataFrame, catalogue: Catalogue) -> pa.Table:
 
 
 def _genres(table: pa.Table) -> Tokens:
-    def split(text: str | None) -> list[str]:
-        names = (name.strip().casefold() for name in re.split(r"\|", text or ""))
-        return sorted(set(names) - {"", "(no genres listed)"})
-
-    return Tokens.from_lists(
-        pa.array(map(split, table["genres"].to_pylist()), pa.list_(pa.string()))
-    )
+    lists = (sorted(genre_names((text or "").casefold())) for text in table["genres"].to_pylist())
+    return Tokens.from_lists(pa.array(lists, pa.list_(pa.string())))
 
 
 def genre_sets(table: pa.Table) -> np.ndarray | None:

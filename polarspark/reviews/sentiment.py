@@ -14,10 +14,11 @@ from polarspark import runtime
 from polarspark.io.opening import Input
 from polarspark.io.reviews import REVIEWS, TRAINING_REVIEWS, load_affect_lexicon, load_reviews
 from polarspark.io.scaled import scale_of
+from polarspark.kernels.genres import genre_lists
 from polarspark.kernels.review_text import count_terms, mean_norms, review_tokens
 from polarspark.options.base import RatingsOptions
 from polarspark.options.reviews import SentimentOptions
-from polarspark.reviews.training import Model, fit_models, genre_list
+from polarspark.reviews.training import Model, fit_models, genres_of
 
 _SCORES = ("sentiment", "valence", "arousal")
 
@@ -67,34 +68,37 @@ def score_read_reviews(
     prepared = reviews.select(
         "review_id",
         "item_id",
-        genre_list(reviews).alias("genres"),
+        genres_of(reviews).alias("genres"),
         *extras,
         F.coalesce("text", F.lit("")).alias("words"),
         fitted.fold.alias("fold"),
     )
-    kept = prepared.drop("words", "fold").schema
+    kept = prepared.drop("genres", "words", "fold").schema
     names = kept.names
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             scores = _score_batch(batch, *shared.value)
             columns = [*(batch[name] for name in names), *scores]
-            yield pa.RecordBatch.from_arrays(columns, [*names, *_SCORES])
+            yield pa.RecordBatch.from_arrays(columns, [*names, "genres", *_SCORES])
 
-    schema = T.StructType([*kept, *(T.StructField(name, T.DoubleType()) for name in _SCORES)])
+    schema = T.StructType([*kept]).add("genres", T.ArrayType(T.StringType()))
+    for name in _SCORES:
+        schema.add(name, T.DoubleType())
     scored = prepared.mapInArrow(score, schema)
     return scored.select("review_id", "item_id", *_SCORES, "genres", *extras)
 
 
 def _score_batch(batch: pa.RecordBatch, models: list[Model], norms: pd.DataFrame) -> list[pa.Array]:
-    tokens = review_tokens(batch["words"])
-    counts, genres, folds = count_terms(tokens), batch["genres"], batch["fold"].to_numpy()
+    """The genres as lists, then `_SCORES`."""
+    tokens, genres = review_tokens(batch["words"]), genre_lists(batch["genres"])
+    counts, folds = count_terms(tokens), batch["fold"].to_numpy()
     sentiment = np.empty(len(batch))
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
         sentiment[rows] = models[fold].score(counts[rows], genres.take(rows).to_pylist())
     affect = mean_norms(tokens, norms)
-    return [pa.array(sentiment), *(pa.array(affect[name]) for name in affect)]
+    return [genres, pa.array(sentiment), *(pa.array(affect[name]) for name in affect)]
 
 
 def _norms(affect: DataFrame | None) -> pd.DataFrame:

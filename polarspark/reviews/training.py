@@ -15,6 +15,7 @@ from polarspark import runtime
 from polarspark.errors import InputError
 from polarspark.io import buckets
 from polarspark.io.scaled import scale_of
+from polarspark.kernels.genres import genre_lists
 from polarspark.kernels.review_models import LogisticSentiment, PooledSentiment
 from polarspark.kernels.review_text import count_terms, review_tokens
 from polarspark.kernels.text_sentiment import load_lexicon
@@ -42,11 +43,9 @@ def is_positive(reviews: DataFrame) -> Column:
     return F.col("rating") > scale.midpoint if scale else F.lit(None).cast("boolean")
 
 
-def genre_list(reviews: DataFrame) -> Column:
-    """The distinct genres of a review, in lower case; empty if it has none."""
-    text = F.coalesce("genres", F.lit("")) if "genres" in reviews.columns else F.lit("")
-    names = F.split(F.trim(F.lower(text)), r"\s*\|\s*")
-    return F.array_except(names, F.array(F.lit(""), F.lit("(no genres listed)")))
+def genres_of(reviews: DataFrame) -> Column:
+    """The genres as they were written; null for reviews that have no such column."""
+    return (F.col("genres") if "genres" in reviews.columns else F.lit(None)).cast("string")
 
 
 def fit_models(reviews: DataFrame, options: SentimentOptions, *, out_of_fold: bool) -> FoldModels:
@@ -77,7 +76,7 @@ def fit_models(reviews: DataFrame, options: SentimentOptions, *, out_of_fold: bo
         draw.alias("draw"),
         fold.alias("fold"),
         is_positive(reviews).alias("positive"),
-        genre_list(reviews).alias("genres"),
+        genres_of(reviews).alias("genres"),
         "text",
     )
     table, counts = _collect_counts(sample)
@@ -117,12 +116,12 @@ def _fit_folds(
         )
     if any(counts.getnnz(axis=1)[rows].sum() == 0 for rows in kept):
         raise InputError("The reviews to train on have no words. Check --columns text=NAME.")
-    genres = table["genres"].to_pylist()
     if options.method == "logistic":
         with ThreadPoolExecutor(2) as driver:  # one fold is weighted while another is solved
             return list(
                 driver.map(lambda at: LogisticSentiment.fit(counts[at], positive[at]), kept)
             )
+    genres = genre_lists(table["genres"].combine_chunks()).to_pylist()
     lexicon, least = load_lexicon().valences, options.min_genre_reviews
     return [
         PooledSentiment.fit(counts[rows], positive[rows], [genres[i] for i in rows], lexicon, least)
