@@ -78,8 +78,9 @@ def score_read_reviews(
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            scores = _score_batch(batch, *shared.value)
-            columns = [*(batch[name] for name in names), *scores]
+            genres = genre_lists(batch["genres"])
+            scores = _score_batch(batch, genres, *shared.value)
+            columns = [*(batch[name] for name in names), genres, *scores]
             yield pa.RecordBatch.from_arrays(columns, [*names, "genres", *_SCORES])
 
     schema = T.StructType([*kept]).add("genres", T.ArrayType(T.StringType()))
@@ -89,16 +90,17 @@ def score_read_reviews(
     return scored.select("review_id", "item_id", *_SCORES, "genres", *extras)
 
 
-def _score_batch(batch: pa.RecordBatch, models: list[Model], norms: pd.DataFrame) -> list[pa.Array]:
-    """The genres as lists, then `_SCORES`."""
-    tokens, genres = review_tokens(batch["words"]), genre_lists(batch["genres"])
+def _score_batch(
+    batch: pa.RecordBatch, genres: pa.Array, models: list[Model], norms: pd.DataFrame
+) -> list[pa.Array]:
+    tokens = review_tokens(batch["words"])
     counts, folds = count_terms(tokens), batch["fold"].to_numpy()
     sentiment = np.empty(len(batch))
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
         sentiment[rows] = models[fold].score(counts[rows], genres.take(rows).to_pylist())
     affect = mean_norms(tokens, norms)
-    return [genres, pa.array(sentiment), *(pa.array(affect[name]) for name in affect)]
+    return [pa.array(sentiment), *(pa.array(affect[name]) for name in affect)]
 
 
 def _norms(affect: DataFrame | None) -> pd.DataFrame:

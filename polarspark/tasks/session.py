@@ -28,6 +28,7 @@ def job_session(job: str, *, is_light: bool = False) -> Iterator[SparkSession]:
         yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
         return
     with _own_session(job, is_light) if starts_own_jvm() else _submitted_session() as spark:
+        runtime.hush_accumulators(spark)
         yield spark
 
 
@@ -38,7 +39,6 @@ def _own_session(job: str, is_light: bool) -> Iterator[SparkSession]:
     classes = ClassCache.for_java(java) if has_archives and job != "doctor" else None
     option = classes.java_option() if classes else ""
     spark = start_local(f"polarspark {job}", java_options=option, is_light=is_light)
-    runtime.hush_accumulators(spark)
     threading.Thread(target=_warm_up, args=(spark,), daemon=True).start()
     succeeded = False
     try:
@@ -54,7 +54,6 @@ def _own_session(job: str, is_light: bool) -> Iterator[SparkSession]:
 @contextmanager
 def _submitted_session() -> Iterator[SparkSession]:
     spark = SparkSession.builder.getOrCreate()
-    runtime.hush_accumulators(spark)
     if (sc := runtime.context(spark)) and not _sets_own_logging(spark):
         sc.setLogLevel("WARN")
     try:
