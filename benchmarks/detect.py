@@ -33,7 +33,7 @@ def ratings(*, timeline: bool = False) -> None:
 
 @app.command(show=False)
 def bare_pass(path: str) -> None:
-    from polarspark.tasks.local_spark import start_local
+    from polarspark.engine.local_spark import start_local
 
     schema = "user int, item int, rating double, time long"
     rows = start_local("bare pass").read.csv(path, schema, header=True)
@@ -59,7 +59,7 @@ def gaussians(items: int = 20_000, looped: int = 100) -> None:
     """Feature set 2 against fitting one, two and three Gaussians to each item in turn."""
     from sklearn.mixture import GaussianMixture
 
-    from polarspark.kernels.gaussians import gaussian_features
+    from polarspark.kernels.polarization.gaussians import gaussian_features
 
     counts = _random_counts(items, most=500)
     started = time.perf_counter()

@@ -11,8 +11,8 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.detect_families import N_BINS, held_out
-from polarspark.kernels.measures import rival_measures
-from polarspark.kernels.resampling import score_interval
+from polarspark.kernels.polarization.measures import rival_measures
+from polarspark.kernels.polarization.resampling import score_interval
 from polarspark.polarization.classifier import THRESHOLD, load_classifier
 from polarspark.scale import Scale, infer_scale
 

@@ -13,11 +13,11 @@ from pyspark.sql import DataFrame
 from sklearn.metrics import roc_auc_score
 
 import polarspark
-from polarspark import runtime
-from polarspark.counter.bridge import dial_report
+from polarspark.engine import runtime
+from polarspark.engine.sessions import job_session
 from polarspark.evaluate.baseline import random_opposite
 from polarspark.options.evaluation import EvaluationOptions
-from polarspark.tasks.session import job_session
+from polarspark.strategies.bridge import dial_report
 
 LIST_LENGTHS = {"anes-2016": 5, "senate-110": 10}
 OTHERS = ("polis-brexit", "polis-seattle", "movielens-small", "jester")

@@ -8,7 +8,7 @@ import sys
 from pyspark.sql import functions as F
 
 import polarspark
-from polarspark.tasks.local_spark import start_local
+from polarspark.engine.local_spark import start_local
 
 
 def main(source: str, *patterns: str) -> None:

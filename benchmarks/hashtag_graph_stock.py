@@ -12,8 +12,8 @@ import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from polarspark.kernels.text_tfidf import STOP_WORDS
-from polarspark.tasks.local_spark import start_local
+from polarspark.engine.local_spark import start_local
+from polarspark.kernels.text.tfidf import STOP_WORDS
 
 
 def vader(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import DATA, POLARSPARK, measure
 from benchmarks.posts import posts_folder
 from polarspark.hashtags.model import load_hashtag_model
-from polarspark.kernels.tag_metrics import average_precision
+from polarspark.kernels.hashtags.metrics import average_precision
 
 OUTPUT = DATA / "suggestions"
 

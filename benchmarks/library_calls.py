@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 import polarspark as ps
 from benchmarks.workloads import SIZES, workloads
-from polarspark.tasks.local_spark import start_local
+from polarspark.engine.local_spark import start_local
 
 
 def call(spark: SparkSession, job: str, options: dict[str, Any]) -> list[Any]:

@@ -16,10 +16,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 import polarspark as ps
-from polarspark import runtime
+from polarspark.engine import runtime
+from polarspark.engine.local_spark import start_local
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import load_items
-from polarspark.tasks.local_spark import start_local
 
 _GAINS = 1 / np.log2(np.arange(2, 12))
 

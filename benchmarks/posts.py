@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.measure import DATA
-from polarspark.kernels.text_sentiment import load_lexicon
-from polarspark.kernels.text_tfidf import STOP_WORDS
+from polarspark.kernels.text.tfidf import STOP_WORDS
+from polarspark.kernels.text.vader import load_lexicon
 
 N_WORDS, N_TAGS, N_TOPICS = 60_000, 150_000, 2000
 POSTS_PER_FILE = 125_000

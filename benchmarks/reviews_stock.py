@@ -8,7 +8,7 @@ from pyspark.ml.classification import LogisticRegression
 from pyspark.ml.functions import vector_to_array
 from pyspark.sql import functions as F
 
-from polarspark.tasks.session import job_session
+from polarspark.engine.sessions import job_session
 
 FOLDS = 5
 

@@ -6,7 +6,7 @@ import sys
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from polarspark.tasks.local_spark import start_local
+from polarspark.engine.local_spark import start_local
 
 
 def best(rows: DataFrame, owner: str, value: str, k: int) -> DataFrame:

@@ -12,8 +12,8 @@ from pyspark.ml.recommendation import ALS
 from pyspark.sql import Window
 from pyspark.sql import functions as F
 
+from polarspark.engine.local_spark import start_local
 from polarspark.options.models import REGULARIZATION, FitOptions
-from polarspark.tasks.local_spark import start_local
 
 
 def main(source: str, output: str, rank: str = "32", iterations: str = "10") -> None:

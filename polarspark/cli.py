@@ -10,8 +10,8 @@ from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError, create_model
 
 import polarspark
+from polarspark.engine.failures import was_interrupted
 from polarspark.errors import InputError
-from polarspark.failures import was_interrupted
 from polarspark.options.base import Options
 from polarspark.options.config import read_config
 from polarspark.options.jobs import JOBS, options_of
@@ -54,7 +54,7 @@ def dispatch(arguments: Sequence[str]) -> None:
     elif job in ("--help", "-h"):
         print(_overview())
     elif options := parse(job, flags):
-        from polarspark.tasks.runner import execute
+        from polarspark.tasks.harness.runner import execute
 
         execute(job, options)
 

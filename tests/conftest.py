@@ -12,7 +12,7 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    from polarspark.tasks.local_spark import start_local
+    from polarspark.engine.local_spark import start_local
 
     settings = {
         "spark.master": "local[2]",

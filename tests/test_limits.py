@@ -28,7 +28,7 @@ from polarspark import cli
 cli.parse("recommend", "--input a --output b --explain --top-k 99999".split())
 """,
     "over the limit of 2,000 MiB": """
-from polarspark.io.model_files import load_model
+from polarspark.storage.model_files import load_model
 open("model.json", "w").write("{}")
 open("arrays.npz", "wb").truncate(2**36)
 load_model(None, ".", "recommender")

@@ -1,8 +1,8 @@
 """What a workspace keeps, and for how long."""
 
 import polarspark
-from polarspark import runtime
-from polarspark.io.ratings import as_ratings
+from polarspark.engine import runtime
+from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import as_discovery
 from polarspark.scale import Scale

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from polarspark import runtime
-from polarspark.kernels.bridge import bridge_lists
-from polarspark.kernels.ranker import Scored
+from polarspark.divides.camps import Camps
+from polarspark.engine import runtime
+from polarspark.kernels.recommend.bridge import bridge_lists
+from polarspark.kernels.recommend.ranker import Scored
 from polarspark.kernels.top_k import Lists, Pick
 from polarspark.kernels.users import Users
 from polarspark.options.evaluation import EvaluationOptions
-from polarspark.polarization.camps import Camps
 from polarspark.recommend.lists import Rule, Select
 
 

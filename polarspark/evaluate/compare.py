@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 from pyspark.sql import DataFrame
 
-from polarspark import runtime
-from polarspark.counter.strategies import SOFTENING
+from polarspark.divides.camps import Camps
+from polarspark.engine import runtime
+from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
 from polarspark.evaluate.candidates import (
     POPULAR,
@@ -20,18 +21,17 @@ from polarspark.evaluate.candidates import (
     title,
     with_baselines,
 )
-from polarspark.evaluate.contest import Contest
-from polarspark.evaluate.judge import Judge, sampled_users
+from polarspark.evaluate.held_out import Judge, sampled_users
 from polarspark.evaluate.results import Tally, best_options, comparisons_table, metrics_table
 from polarspark.evaluate.sides import Labels, labels_of, load_labels, sides_of_camps
 from polarspark.evaluate.splits import split_ratings
-from polarspark.io.opening import Input
-from polarspark.io.ratings import as_ratings, read_ratings
+from polarspark.evaluate.training import Contest
+from polarspark.io.ratings.reader import as_ratings, read_ratings
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import as_items
-from polarspark.memory import check_memory
+from polarspark.io.table.raw_table import Input
 from polarspark.options.evaluation import EvaluationOptions, SplitOptions
-from polarspark.polarization.camps import Camps
+from polarspark.strategies.registry import SOFTENING
 
 Stage = Callable[[str], AbstractContextManager[Any]]
 _BYTES_PER_USER = 200  # of one candidate's sums

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from polarspark.evaluate.candidates import POPULAR, RANDOM_OPPOSITE, Candidate
-from polarspark.kernels.list_metrics import Ratio, estimate
+from polarspark.kernels.recommend.list_metrics import Ratio, estimate
 from polarspark.kernels.statistics import holm_adjust
 from polarspark.options.evaluation import EvaluationOptions, Metric
 from polarspark.options.recommending import RecommendJob

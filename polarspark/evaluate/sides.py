@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from polarspark.divides.camps import Camps
 from polarspark.errors import InputError
-from polarspark.io.columns import ITEM, USER, Field, TableSpec
-from polarspark.io.intake import Loaded
-from polarspark.io.opening import Input
 from polarspark.io.scaled import scale_of
-from polarspark.io.tables import read_table
+from polarspark.io.table.columns import ITEM, USER, Field, TableSpec
+from polarspark.io.table.raw_table import Input
+from polarspark.io.table.row_counts import Loaded
+from polarspark.io.table.typed_table import read_table
 from polarspark.options.base import ReadOptions
-from polarspark.polarization.camps import Camps
 
 _LABEL = Field("label", "label", "text", ("party", "side", "camp", "group", "view", "leaning"))
 

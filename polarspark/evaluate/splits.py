@@ -6,9 +6,9 @@ import numpy as np
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.io.ratings import as_ratings
+from polarspark.io.ratings.reader import as_ratings
 from polarspark.options.evaluation import SplitOptions
 
 _DRAWS = 2**40

@@ -8,11 +8,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from polarspark import runtime
-from polarspark.kernels.tag_sparse import column_sums, presence
-from polarspark.kernels.text_tfidf import STOP_WORDS, Vocabulary, inverse_frequency, with_data
-from polarspark.kernels.text_tokens import Tokens, split_at_spaces
-from polarspark.memory import check_memory
+from polarspark.engine import runtime
+from polarspark.engine.memory import check_memory
+from polarspark.kernels.sparse import column_sums, presence
+from polarspark.kernels.text.tfidf import STOP_WORDS, Vocabulary, inverse_frequency, with_data
+from polarspark.kernels.text.tokens import Tokens, split_at_spaces
 
 MAX_WORDS = 200_000
 # Sums of whole numbers do not depend on their order, so partitioning cannot change a result.

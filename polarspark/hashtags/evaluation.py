@@ -9,15 +9,15 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.hashtags.networks import compare_networks
 from polarspark.hashtags.recommender import Sample, sample_posts
-from polarspark.io.posts import load_posts
+from polarspark.io.posts.reader import load_posts
+from polarspark.kernels.hashtags.metrics import average_precision, twin_groups
+from polarspark.kernels.hashtags.trials import Fold, Setting, fits
 from polarspark.kernels.statistics import holm_adjust, mean_interval, paired_test
-from polarspark.kernels.tag_metrics import average_precision, twin_groups
-from polarspark.kernels.tag_trials import Fold, Setting, fits
-from polarspark.kernels.text_tokens import Tokens
+from polarspark.kernels.text.tokens import Tokens
 from polarspark.options.hashtags import EvaluationOptions, split_options
 
 Split = tuple[np.ndarray, np.ndarray]

@@ -14,13 +14,13 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.hashtags import centroids, counts, stories
 from polarspark.hashtags.tagging import no_hashtags, tagged_posts
-from polarspark.io.posts import load_posts
-from polarspark.kernels.tag_similarity import nearest_rows
-from polarspark.kernels.text_tfidf import unit_rows
+from polarspark.io.posts.reader import load_posts
+from polarspark.kernels.hashtags.similarity import nearest_rows
+from polarspark.kernels.text.tfidf import unit_rows
 from polarspark.options.hashtags import GraphOptions, split_options
 
 Stage = Callable[[str], AbstractContextManager[Any]]

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from polarspark.io import model_files
-from polarspark.io.locations import AnyPath
-from polarspark.kernels.tag_corpus import Encoder
-from polarspark.kernels.tag_suggester import Suggester
-from polarspark.kernels.tag_terms import Terms
+from polarspark.engine.paths import AnyPath
+from polarspark.kernels.hashtags.corpus import Encoder
+from polarspark.kernels.hashtags.suggester import Suggester
+from polarspark.kernels.hashtags.terms import Terms
 from polarspark.options.hashtags import MethodOptions, SuggestOptions
+from polarspark.storage import model_files
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

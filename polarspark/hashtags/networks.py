@@ -6,13 +6,13 @@ from scipy import sparse
 
 from polarspark.hashtags.recommender import Sample
 from polarspark.hashtags.tagging import ENGLISH
-from polarspark.kernels import text_sentiment
-from polarspark.kernels.tag_corpus import without_symbols
-from polarspark.kernels.tag_similarity import nearest_rows
-from polarspark.kernels.tag_sparse import column_sums, presence
-from polarspark.kernels.tag_stories import clique_stories, cliques, mutual_links, polarization
-from polarspark.kernels.text_tfidf import Vocabulary, unit_rows
-from polarspark.kernels.text_tokens import Tokens
+from polarspark.kernels.hashtags.corpus import without_symbols
+from polarspark.kernels.hashtags.similarity import nearest_rows
+from polarspark.kernels.hashtags.stories import clique_stories, cliques, mutual_links, polarization
+from polarspark.kernels.sparse import column_sums, presence
+from polarspark.kernels.text import vader
+from polarspark.kernels.text.tfidf import Vocabulary, unit_rows
+from polarspark.kernels.text.tokens import Tokens
 from polarspark.options.hashtags import GraphOptions
 
 MIN_COUNT, MAX_TAGS = 3, 3000
@@ -30,9 +30,9 @@ def compare_networks(
     """
     words, posts = without_symbols(sample.words.take(tested)), sample.posts.take(tested)
     vectors = Vocabulary.fit(words).vectors(words)
-    scores = text_sentiment.compound(posts["text"], text_sentiment.load_lexicon())
+    scores = vader.compound(posts["text"], vader.load_lexicon())
     english = posts["lang"].to_pandas().fillna("en").isin(ENGLISH).to_numpy()
-    sentiment = text_sentiment.labels(scores) * english
+    sentiment = vader.labels(scores) * english
     summaries, members = [], []
     for network, tags in {"true": sample.tags.take(tested), "recommended": suggested}.items():
         nodes, has_tag = _nodes(tags, sentiment)

@@ -8,15 +8,15 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
+from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
 from polarspark.hashtags.model import HashtagModel
 from polarspark.hashtags.tagging import FEWEST_WORDS, no_hashtags, written_tags
-from polarspark.io.posts import load_posts, may_be_tagged
-from polarspark.kernels.tag_corpus import read_texts, without_symbols
-from polarspark.kernels.tag_suggester import Suggester
-from polarspark.kernels.text_tokens import Tokens
-from polarspark.memory import check_memory
+from polarspark.io.posts.reader import load_posts, may_be_tagged
+from polarspark.kernels.hashtags.corpus import read_texts, without_symbols
+from polarspark.kernels.hashtags.suggester import Suggester
+from polarspark.kernels.text.tokens import Tokens
 from polarspark.options.hashtags import MethodOptions, split_options
 
 # A post with more tags is a list of tags, and says nothing about any of them.

@@ -8,9 +8,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark import runtime
-from polarspark.io.posts import load_posts
-from polarspark.kernels.tag_suggester import Suggester
+from polarspark.engine import runtime
+from polarspark.io.posts.reader import load_posts
+from polarspark.kernels.hashtags.suggester import Suggester
 from polarspark.options.hashtags import PostsOptions, SuggestOptions
 
 _COLUMNS = {

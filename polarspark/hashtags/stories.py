@@ -7,12 +7,12 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.hashtags.counts import story_sizes
-from polarspark.kernels.tag_sparse import top_per_row
-from polarspark.kernels.tag_stories import clique_stories, louvain_stories, mutual_links
-from polarspark.kernels.text_tfidf import Vocabulary, with_data
-from polarspark.kernels.text_tokens import Tokens
+from polarspark.kernels.hashtags.stories import clique_stories, louvain_stories, mutual_links
+from polarspark.kernels.sparse import top_per_row
+from polarspark.kernels.text.tfidf import Vocabulary, with_data
+from polarspark.kernels.text.tokens import Tokens
 from polarspark.options.hashtags import GraphOptions
 
 TYPICAL_WORDS = 6

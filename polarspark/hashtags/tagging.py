@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.io.posts import may_be_tagged
-from polarspark.kernels import text_sentiment
-from polarspark.kernels.text_patterns import HASHTAG, LINK_TAIL, find_words, fold_tag
-from polarspark.kernels.text_tokens import Tokens, split_at_spaces
+from polarspark.io.posts.reader import may_be_tagged
+from polarspark.kernels.text import vader
+from polarspark.kernels.text.patterns import HASHTAG, LINK_TAIL, find_words, fold_tag
+from polarspark.kernels.text.tokens import Tokens, split_at_spaces
 
 FEWEST_WORDS = 3
 ENGLISH = ("en", "eng", "english")
@@ -38,14 +38,14 @@ def tagged_posts(posts: DataFrame) -> DataFrame:
     """Columns: hashtags (distinct, sorted), words (joined by spaces), n_words, sentiment
     (1, 0 or -1; 0 for a post marked as not English) and created_at. Untagged posts are left out.
     """
-    lexicon = runtime.share(posts.sparkSession, text_sentiment.load_lexicon())
+    lexicon = runtime.share(posts.sparkSession, vader.load_lexicon())
 
     def annotate(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             batch = batch.filter(pc.greater(pc.list_value_length(batch["tags"]), 0))
             pieces = split_at_spaces(batch["text"])
             words = pieces.expand(find_words)
-            sentiment = text_sentiment.labels(text_sentiment.compound(pieces, lexicon.value))
+            sentiment = vader.labels(vader.compound(pieces, lexicon.value))
             yield pa.RecordBatch.from_pydict(
                 {
                     "hashtags": _folded(batch["tags"]),

@@ -1,1 +1,1 @@
-"""Readers, output folders and model files."""
+"""Reading, and nothing else."""

@@ -7,13 +7,13 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from polarspark import runtime
-from polarspark.io import intake
-from polarspark.io.columns import ITEM, RATING, USER, Field, TableSpec
-from polarspark.io.intake import Loaded
-from polarspark.io.opening import Input
+from polarspark.engine import runtime
 from polarspark.io.scaled import on_scale
-from polarspark.io.tables import read_table
+from polarspark.io.table import row_counts
+from polarspark.io.table.columns import ITEM, RATING, USER, Field, TableSpec
+from polarspark.io.table.raw_table import Input
+from polarspark.io.table.row_counts import Loaded
+from polarspark.io.table.typed_table import read_table
 from polarspark.options.base import RatingsOptions, ReadOptions
 from polarspark.scale import infer_scale, parse_bounds
 
@@ -80,11 +80,11 @@ def _sift(
     rows: DataFrame, bounds: tuple[float, float] | None, missing: tuple[float, ...]
 ) -> DataFrame:
     fields = [name for name in rows.columns if name not in ("reason", "row")]
-    faults = [F.when(~F.col("text").rlike(r"\S"), intake.empty("text"))]
+    faults = [F.when(~F.col("text").rlike(r"\S"), row_counts.empty("text"))]
     if "rating" in fields and missing:
         rows = rows.withColumn("rating", F.when(~F.col("rating").isin(*missing), F.col("rating")))
     if "rating" in fields and bounds:
-        faults.append(F.when(~F.col("rating").between(*bounds), intake.OUTSIDE_SCALE))
+        faults.append(F.when(~F.col("rating").between(*bounds), row_counts.OUTSIDE_SCALE))
     rows = rows.withColumn("reason", F.coalesce("reason", *faults))
 
     # One file is often one partition. This spreads the scoring, and brings repeats together.
@@ -94,10 +94,10 @@ def _sift(
         same += [F.col("item_id")] if "item_id" in fields else []
         copies = Window.partitionBy(*same).orderBy("reason", *fields)
         repeated = F.col("review_id").isNotNull() & (F.row_number().over(copies) > 1)
-        reason = F.coalesce("reason", F.when(repeated, intake.REPEATED))
+        reason = F.coalesce("reason", F.when(repeated, row_counts.REPEATED))
         rows = rows.repartition(n_parts, *same).withColumn("reason", reason)
     else:
         rows = rows.repartition(n_parts, "text")
-    described = F.substring(F.concat_ws(",", *fields), 1, intake.MAX_ROW_CHARS)
+    described = F.substring(F.concat_ws(",", *fields), 1, row_counts.MAX_ROW_CHARS)
     row = F.coalesce("row", F.when(F.col("reason").isNotNull(), described))
     return rows.withColumn("row", row)

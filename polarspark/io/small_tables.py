@@ -5,12 +5,12 @@ from dataclasses import replace
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.io.columns import ITEM, USER, Field, TableSpec
-from polarspark.io.intake import Loaded
-from polarspark.io.opening import Input
-from polarspark.io.tables import read_table
+from polarspark.io.table.columns import ITEM, USER, Field, TableSpec
+from polarspark.io.table.raw_table import Input
+from polarspark.io.table.row_counts import Loaded
+from polarspark.io.table.typed_table import read_table
 from polarspark.options.base import ReadOptions
 
 

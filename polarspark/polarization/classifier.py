@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polarspark.engine.paths import AnyPath
 from polarspark.errors import InputError
-from polarspark.io.locations import AnyPath
-from polarspark.io.model_files import load_model, save_model, unpack_model
-from polarspark.kernels.features import extract_features
-from polarspark.kernels.forest import Forest
+from polarspark.kernels.polarization.features import extract_features
+from polarspark.kernels.polarization.forest import Forest
 from polarspark.scale import Scale
+from polarspark.storage.model_files import load_model, save_model, unpack_model
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

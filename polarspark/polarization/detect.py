@@ -10,16 +10,16 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark import runtime
-from polarspark.io.binning import HISTOGRAM_COLUMNS, bin_ratings, required_scale
-from polarspark.io.histograms import as_histograms
-from polarspark.io.locations import AnyPath
-from polarspark.io.ratings import as_ratings, read_ratings
+from polarspark.engine import runtime
+from polarspark.engine.paths import AnyPath
+from polarspark.io.ratings.binning import HISTOGRAM_COLUMNS, bin_ratings, required_scale
+from polarspark.io.ratings.histograms import as_histograms
+from polarspark.io.ratings.reader import as_ratings, read_ratings
 from polarspark.io.scaled import with_scale
-from polarspark.kernels.features import fold_weights, segment_features
-from polarspark.kernels.measures import Norms, rival_measures
-from polarspark.kernels.resampling import score_interval
-from polarspark.kernels.shapes import name_shapes
+from polarspark.kernels.polarization.features import fold_weights, segment_features
+from polarspark.kernels.polarization.measures import Norms, rival_measures
+from polarspark.kernels.polarization.resampling import score_interval
+from polarspark.kernels.polarization.shapes import name_shapes
 from polarspark.options.detection import ScoreOptions
 from polarspark.polarization.batches import as_matrix, with_kernel_columns
 from polarspark.polarization.classifier import THRESHOLD, Classifier, load_classifier

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sklearn.ensemble import RandomForestRegressor
 
-from polarspark.kernels.forest import Forest
+from polarspark.kernels.polarization.forest import Forest
 from polarspark.polarization.classifier import Classifier
 from polarspark.polarization.simulated import training_set
 

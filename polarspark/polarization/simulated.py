@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betainc, expit, ndtr
 
-from polarspark.kernels.features import default_features, fold, segment_features
+from polarspark.kernels.polarization.features import default_features, fold, segment_features
 from polarspark.polarization.classifier import evidence
 
 BIN_COUNTS = (2, 3, 3, 4, 5, 5, 5, 7, 10, 10, 10, 11)

@@ -10,14 +10,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark import runtime
+from polarspark.engine import buckets, runtime
+from polarspark.engine.paths import AnyPath
 from polarspark.errors import InputError
-from polarspark.io import buckets, packed
-from polarspark.io.binning import required_scale
-from polarspark.io.locations import AnyPath
-from polarspark.io.ratings import as_ratings
-from polarspark.kernels.jumps import score_jumps
-from polarspark.kernels.timeline import MEASURES, MICROS_A_DAY, Periods, by_period
+from polarspark.io.ratings import packed
+from polarspark.io.ratings.binning import required_scale
+from polarspark.io.ratings.reader import as_ratings
+from polarspark.kernels.polarization.jumps import score_jumps
+from polarspark.kernels.polarization.timeline import MEASURES, MICROS_A_DAY, Periods, by_period
 from polarspark.options.detection import TimelineOptions
 from polarspark.polarization.batches import as_lists
 from polarspark.polarization.classifier import Classifier, load_classifier

@@ -7,16 +7,16 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.io.binning import required_scale
-from polarspark.io.histograms import as_histograms
-from polarspark.io.labels import load_labels
-from polarspark.io.opening import Input
+from polarspark.io.ratings.binning import required_scale
+from polarspark.io.ratings.histograms import as_histograms
+from polarspark.io.table.raw_table import Input
 from polarspark.options.detection import TrainOptions
 from polarspark.polarization.batches import as_matrix
 from polarspark.polarization.classifier import Classifier
 from polarspark.polarization.labelling.agreement import Tally
+from polarspark.polarization.labels import load_labels
 from polarspark.polarization.validation import Trial, cross_validate, fit_classifier
 
 MAX_VOTES = 1_000_000

@@ -12,9 +12,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import precision_recall_curve, precision_recall_fscore_support, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
-from polarspark.kernels.features import FEATURE_SETS, extract_features
-from polarspark.kernels.forest import Forest
-from polarspark.kernels.measures import rival_measures, victor
+from polarspark.kernels.polarization.features import FEATURE_SETS, extract_features
+from polarspark.kernels.polarization.forest import Forest
+from polarspark.kernels.polarization.measures import rival_measures, victor
 from polarspark.polarization.classifier import THRESHOLD, Classifier, evidence, load_classifier
 from polarspark.scale import Scale
 

@@ -13,10 +13,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from polarspark import runtime
-from polarspark.io import buckets
-from polarspark.kernels import als
-from polarspark.memory import check_memory
+from polarspark.engine import buckets, runtime
+from polarspark.engine.memory import check_memory
+from polarspark.kernels.recommend import als
 from polarspark.options.models import FitOptions
 from polarspark.recommend.histories import Histories, users_of
 

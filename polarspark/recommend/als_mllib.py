@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.kernels.als import STARS_HALF_RANGE, STARS_MIDDLE, Loss
+from polarspark.kernels.recommend.als import STARS_HALF_RANGE, STARS_MIDDLE, Loss
 from polarspark.kernels.users import row_sums
 from polarspark.options.models import FitOptions
 from polarspark.recommend.histories import Histories, users_of

@@ -14,10 +14,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, LongType, StructField, StructType
 
-from polarspark import runtime
+from polarspark.engine import runtime
+from polarspark.engine.buckets import as_text
 from polarspark.errors import InputError
-from polarspark.io.buckets import as_text
-from polarspark.io.packed import Packed, coded, numbers
+from polarspark.io.ratings.packed import Packed, coded, numbers
 from polarspark.scale import Scale
 
 _TICKS = 2**20  # ratings are summed as whole ticks, so that no sum depends on the rows' order

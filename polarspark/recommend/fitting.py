@@ -7,15 +7,15 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
+from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
-from polarspark.io.ratings import as_ratings
+from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.small_tables import as_items
-from polarspark.kernels import als
-from polarspark.kernels.ranker import Ranker
-from polarspark.kernels.scorers import Content, Factors, Neighbours, Scorer
+from polarspark.kernels.recommend import als
+from polarspark.kernels.recommend.ranker import Ranker
+from polarspark.kernels.recommend.scorers import Content, Factors, Neighbours, Scorer
 from polarspark.kernels.similarity import Similarity
-from polarspark.memory import check_memory
 from polarspark.options.models import REGULARIZATION, ModelOptions
 from polarspark.recommend import als_mllib, item_content, item_pairs
 from polarspark.recommend.als_arrow import fit_arrow

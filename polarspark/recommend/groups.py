@@ -9,11 +9,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.io.small_tables import load_groups
-from polarspark.kernels.consensus import group_scores
-from polarspark.kernels.ranker import Ranker
+from polarspark.kernels.recommend.consensus import group_scores
+from polarspark.kernels.recommend.ranker import Ranker
 from polarspark.kernels.top_k import top_k
 from polarspark.options.models import GroupOptions
 from polarspark.recommend.histories import users_of

@@ -17,11 +17,10 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from scipy import sparse
 
-from polarspark import runtime
+from polarspark.engine import buckets, runtime
 from polarspark.errors import InputError
-from polarspark.io import buckets
-from polarspark.io.packed import coded
-from polarspark.io.ratings import packed_ratings
+from polarspark.io.ratings.packed import coded
+from polarspark.io.ratings.reader import packed_ratings
 from polarspark.io.small_tables import user_text
 from polarspark.kernels.users import Users, overlay
 from polarspark.recommend.catalogue import Catalogue, catalogue_of, centred_ratings

@@ -5,12 +5,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from scipy import sparse
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.kernels.content import item_vectors
-from polarspark.kernels.genres import genre_names
+from polarspark.kernels.recommend.content import item_vectors
 from polarspark.kernels.similarity import nearest, row_blocks
-from polarspark.kernels.text_tokens import Tokens, tokenize
+from polarspark.kernels.text.genres import genre_names
+from polarspark.kernels.text.tokens import Tokens, tokenize
 from polarspark.options.models import FitOptions
 from polarspark.recommend.catalogue import Catalogue
 

@@ -11,13 +11,12 @@ import pyarrow as pa
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from polarspark import runtime
+from polarspark.engine import buckets, runtime
+from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
-from polarspark.io import buckets
-from polarspark.kernels.scorers import ItemWeights
+from polarspark.kernels.recommend.scorers import ItemWeights
 from polarspark.kernels.similarity import Similarity, nearest, row_blocks, squared_lengths
 from polarspark.kernels.users import Users
-from polarspark.memory import check_memory
 from polarspark.options.models import FitOptions
 from polarspark.recommend.histories import Histories, users_of
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from polarspark import runtime
-from polarspark.kernels.diversity import diversify
-from polarspark.kernels.ranker import Ranker, Scored
+from polarspark.engine import runtime
+from polarspark.kernels.recommend.diversity import diversify
+from polarspark.kernels.recommend.ranker import Ranker, Scored
 from polarspark.kernels.top_k import Lists, Pick, top_k
 from polarspark.kernels.users import Users
 from polarspark.options.models import ListOptions

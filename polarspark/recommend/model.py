@@ -13,10 +13,10 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark import runtime
+from polarspark.engine import runtime
+from polarspark.engine.paths import AnyPath
 from polarspark.errors import InputError
-from polarspark.io.locations import AnyPath
-from polarspark.kernels.ranker import Ranker
+from polarspark.kernels.recommend.ranker import Ranker
 from polarspark.kernels.similarity import row_blocks
 from polarspark.kernels.top_k import top_k
 from polarspark.options.models import ListOptions, ModelOptions, TopK
@@ -164,7 +164,7 @@ class Recommender:
 
     def save(self, path: AnyPath) -> None:
         """Write the model, with its users' ratings, into a new folder; see `load_model`."""
-        from polarspark.recommend.storage import save_recommender
+        from polarspark.recommend.model_format import save_recommender
 
         save_recommender(self, path)
 

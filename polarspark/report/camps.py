@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark.polarization.camps import Camps
+from polarspark.divides.camps import Camps
 from polarspark.report.page import Section
 from polarspark.report.style import BLUE, GREY, RED, label, new_figure
 from polarspark.scale import Scale

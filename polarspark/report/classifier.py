@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from polarspark.kernels.features import FEATURE_SETS
+from polarspark.kernels.polarization.features import FEATURE_SETS
 from polarspark.polarization.validation import Trial
 from polarspark.report.page import Section
 from polarspark.report.style import GREY, PALETTE, new_figure

@@ -9,7 +9,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from polarspark.io.binning import required_scale
+from polarspark.io.ratings.binning import required_scale
 from polarspark.report.page import Section
 from polarspark.report.style import BLUE, GREY, RED, label, new_figure
 from polarspark.scale import Scale

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from pyspark.sql import DataFrame, Row, Window
 from pyspark.sql import functions as F
 
-from polarspark.kernels.gaussians import fit_mixture
-from polarspark.kernels.shapes import SHAPES
+from polarspark.kernels.polarization.gaussians import fit_mixture
+from polarspark.kernels.polarization.shapes import SHAPES
 from polarspark.report.page import Section
 from polarspark.report.polarization import COLUMNS, Titles, histograms_figure, name_of
 from polarspark.report.style import BLUE, GREY, RED, label, new_figure

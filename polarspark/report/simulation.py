@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from polarspark.kernels.softening import Softener
+from polarspark.kernels.recommend.softening import Softener
 from polarspark.report import style
 from polarspark.report.evaluation import STRATEGY_COLOURS
 from polarspark.report.style import new_figure

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark.io.binning import required_scale
+from polarspark.io.ratings.binning import required_scale
 from polarspark.report.page import Section
 from polarspark.report.style import BLUE, GREY, new_figure
 from polarspark.scale import MAX_BINS, Scale

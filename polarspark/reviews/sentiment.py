@@ -10,12 +10,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark import runtime
-from polarspark.io.opening import Input
+from polarspark.engine import runtime
 from polarspark.io.reviews import REVIEWS, TRAINING_REVIEWS, load_affect_lexicon, load_reviews
 from polarspark.io.scaled import scale_of
-from polarspark.kernels.genres import genre_lists
-from polarspark.kernels.review_text import count_terms, mean_norms, review_tokens
+from polarspark.io.table.raw_table import Input
+from polarspark.kernels.reviews.text import count_terms, mean_norms, review_tokens
+from polarspark.kernels.text.genres import genre_lists
 from polarspark.options.base import RatingsOptions
 from polarspark.options.reviews import SentimentOptions
 from polarspark.reviews.training import Model, fit_models, genres_of

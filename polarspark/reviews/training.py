@@ -11,16 +11,15 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from polarspark import runtime
+from polarspark.engine import buckets, runtime
+from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
-from polarspark.io import buckets
 from polarspark.io.scaled import scale_of
-from polarspark.kernels.genres import genre_lists
-from polarspark.kernels.review_models import LogisticSentiment, PooledSentiment
-from polarspark.kernels.review_text import count_terms, review_tokens
-from polarspark.kernels.text_sentiment import load_lexicon
-from polarspark.kernels.text_tfidf import with_data
-from polarspark.memory import check_memory
+from polarspark.kernels.reviews.models import LogisticSentiment, PooledSentiment
+from polarspark.kernels.reviews.text import count_terms, review_tokens
+from polarspark.kernels.text.genres import genre_lists
+from polarspark.kernels.text.tfidf import with_data
+from polarspark.kernels.text.vader import load_lexicon
 from polarspark.options.reviews import SentimentOptions
 
 Model = LogisticSentiment | PooledSentiment

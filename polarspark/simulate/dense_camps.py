@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.camps import find_divide, over_blocks
+from polarspark.kernels.divides.camps import find_divide, over_blocks
 from polarspark.kernels.users import Users
 from polarspark.scale import Scale
 

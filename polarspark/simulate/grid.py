@@ -10,8 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from threadpoolctl import threadpool_limits
 
-from polarspark import runtime
-from polarspark.io import buckets
+from polarspark.engine import buckets, runtime
 from polarspark.kernels.statistics import paired_test
 from polarspark.options.simulation import SimulationOptions
 from polarspark.polarization.classifier import load_classifier

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polarspark.kernels.bridge import bridge_lists
-from polarspark.kernels.gradient_nmf import fit_nmf
-from polarspark.kernels.measures import gap
-from polarspark.kernels.softening import Softener
+from polarspark.kernels.polarization.measures import gap
+from polarspark.kernels.recommend.bridge import bridge_lists
+from polarspark.kernels.recommend.gradient_nmf import fit_nmf
+from polarspark.kernels.recommend.softening import Softener
 from polarspark.kernels.top_k import Lists, top_k
 from polarspark.options.simulation import SimulationOptions
 from polarspark.polarization.classifier import Classifier

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.io.scaled import on_scale
 from polarspark.scale import Scale
 

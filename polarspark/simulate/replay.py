@@ -5,9 +5,9 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.io.ratings import as_ratings
+from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.scaled import scale_of
 from polarspark.options.simulation import MAX_CELLS, SimulationOptions
 from polarspark.simulate.dense_camps import dense_camps

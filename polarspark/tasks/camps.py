@@ -1,10 +1,10 @@
 """The camps job: users' positions and camps, items' lean and consensus."""
 
+from polarspark.divides.camps import find_camps
 from polarspark.options.models import CampsOptions
 from polarspark.options.recommending import CampsJob
-from polarspark.polarization.camps import find_camps
 from polarspark.report.camps import camp_sections
-from polarspark.tasks.run import Run
+from polarspark.tasks.harness.run import Run
 
 
 def run(run: Run, options: CampsJob) -> None:

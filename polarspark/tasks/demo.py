@@ -3,13 +3,13 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.io.small_tables import as_items
 from polarspark.options.recommending import DemoJob, RecommendJob
 from polarspark.report.page import Section
 from polarspark.simulate.population import divided_population
+from polarspark.tasks.harness.run import Run
 from polarspark.tasks.recommend import recommend
-from polarspark.tasks.run import Run
 
 _USER = 1
 

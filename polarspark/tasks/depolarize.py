@@ -4,7 +4,6 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from polarspark.counter.softening import depolarize
 from polarspark.io.small_tables import load_discovery, user_text
 from polarspark.options.detection import DetectOptions
 from polarspark.options.models import SoftenOptions
@@ -12,7 +11,8 @@ from polarspark.options.recommending import DepolarizeJob, RecommendJob
 from polarspark.polarization.detect import detect_polarization
 from polarspark.report.polarization import item_report
 from polarspark.report.softening import count_shifts, softening_report
-from polarspark.tasks.run import Run
+from polarspark.strategies.softening import depolarize
+from polarspark.tasks.harness.run import Run
 
 
 def run(run: Run, options: DepolarizeJob) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from polarspark.errors import InputError
-from polarspark.io.binning import bin_ratings, required_scale
-from polarspark.io.histograms import load_histograms
+from polarspark.io.ratings.binning import bin_ratings, required_scale
+from polarspark.io.ratings.histograms import load_histograms
 from polarspark.io.small_tables import titles_of
 from polarspark.options.base import RatingsJob, RatingsOptions
 from polarspark.options.detection import DetectJob, ScoreOptions, TimelineOptions
@@ -15,7 +15,7 @@ from polarspark.polarization.detect import score_histograms
 from polarspark.polarization.timeline import polarization_over_time
 from polarspark.report.polarization import COLUMNS, describe_items, most_polarized, score_counts
 from polarspark.report.polarization_detail import gaussians_section, shape_sections, timeline_report
-from polarspark.tasks.run import Run
+from polarspark.tasks.harness.run import Run
 
 # A timeline sorts every rating, and writes up to 60 rows an item.
 MAX_RATINGS_FOR_TIMELINE = 2_000_000

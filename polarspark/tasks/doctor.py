@@ -11,10 +11,10 @@ import pyspark
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
+from polarspark.engine.sessions import check_java, job_session, starts_own_jvm
 from polarspark.errors import InputError
 from polarspark.options.doctor import DoctorJob
-from polarspark.tasks.session import check_java, job_session, starts_own_jvm
 
 # Module: its package, and the oldest version that works.
 ON_EXECUTORS = {

@@ -14,8 +14,8 @@ from polarspark.options.base import RatingsOptions
 from polarspark.options.evaluation import EvaluateJob, EvaluationOptions, Metric
 from polarspark.report.evaluation import dial_tradeoff, metric_bars
 from polarspark.report.page import Section
-from polarspark.tasks.run import Run
-from polarspark.tasks.small_results import write_pandas
+from polarspark.tasks.harness.run import Run
+from polarspark.tasks.harness.small_results import write_pandas
 
 BEST_FILE = "best.toml"
 _MAX_DIAL_FIGURES = 6

@@ -7,8 +7,8 @@ from polarspark.options.models import GroupOptions
 from polarspark.options.recommending import GroupsJob
 from polarspark.recommend.groups import lists_for_members
 from polarspark.report.page import Section
-from polarspark.tasks.models import obtain_model, ratings_and_stored_model
-from polarspark.tasks.run import Run
+from polarspark.tasks.harness.models import obtain_model, ratings_and_stored_model
+from polarspark.tasks.harness.run import Run
 
 
 def run(run: Run, options: GroupsJob) -> None:

@@ -8,9 +8,9 @@ from polarspark.hashtags.evaluation import HashtagEvaluation, evaluate_posts
 from polarspark.options.hashtags import EvaluationOptions, HashtagEvaluateJob
 from polarspark.report import hashtag_methods as figures
 from polarspark.report.page import Section
-from polarspark.tasks.hashtag_input import describe_funnel, read
-from polarspark.tasks.run import Run
-from polarspark.tasks.small_results import write_pandas
+from polarspark.tasks.harness.hashtag_input import describe_funnel, read
+from polarspark.tasks.harness.run import Run
+from polarspark.tasks.harness.small_results import write_pandas
 
 
 def run(run: Run, options: HashtagEvaluateJob) -> None:

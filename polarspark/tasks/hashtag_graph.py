@@ -8,13 +8,13 @@ import networkx as nx
 import pandas as pd
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.hashtags.graph import HashtagGraph, map_posts
 from polarspark.options.hashtags import GraphOptions, HashtagGraphJob
 from polarspark.report.hashtag_graphs import draw_graph, long_tail, most_used
 from polarspark.report.page import Section
-from polarspark.tasks.hashtag_input import describe_funnel, read
-from polarspark.tasks.run import Run
+from polarspark.tasks.harness.hashtag_input import describe_funnel, read
+from polarspark.tasks.harness.run import Run
 
 _STORIES_SHOWN = 10
 _GRAPHS = {

@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.hashtags.model import HashtagModel, load_hashtag_model
 from polarspark.hashtags.recommender import fit_posts
@@ -11,8 +11,8 @@ from polarspark.hashtags.scoring import suggest_for
 from polarspark.options.hashtags import HashtagRecommendJob, MethodOptions, SuggestOptions
 from polarspark.report.hashtag_methods import most_suggested
 from polarspark.report.page import Section
-from polarspark.tasks.hashtag_input import describe_funnel, read
-from polarspark.tasks.run import Run
+from polarspark.tasks.harness.hashtag_input import describe_funnel, read
+from polarspark.tasks.harness.run import Run
 
 _EXAMPLES = 8
 

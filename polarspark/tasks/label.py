@@ -5,18 +5,18 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from polarspark import runtime
+from polarspark.engine import runtime
+from polarspark.engine.paths import local_path
+from polarspark.engine.sessions import job_session
 from polarspark.errors import InputError
-from polarspark.io.histograms import read_histograms
-from polarspark.io.label_store import LabelStore
-from polarspark.io.locations import local_path
-from polarspark.io.ratings import read_ratings
+from polarspark.io.ratings.histograms import read_histograms
+from polarspark.io.ratings.reader import read_ratings
 from polarspark.options.base import RatingsOptions
 from polarspark.options.detection import DetectOptions, LabelJob
 from polarspark.polarization.detect import detect_polarization, score_histograms
 from polarspark.polarization.labelling.agreement import Tally
 from polarspark.polarization.labelling.queue import queue_items
-from polarspark.tasks.session import job_session
+from polarspark.storage.label_store import LabelStore
 
 
 def run(options: LabelJob) -> None:

@@ -5,21 +5,21 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark.counter.bridge import bridge, dial_report
-from polarspark.counter.strategies import SOFTENING, training_ratings
+from polarspark.divides.camps import Camps, find_camps
 from polarspark.errors import InputError
 from polarspark.io.small_tables import USERS
-from polarspark.io.tables import read_table
+from polarspark.io.table.typed_table import read_table
 from polarspark.options.models import BridgeOptions, CampsOptions, ListOptions
 from polarspark.options.recommending import RecommendJob
-from polarspark.polarization.camps import Camps, find_camps
 from polarspark.recommend.model import Recommender
 from polarspark.report.camps import camp_sections
 from polarspark.report.page import Section
 from polarspark.report.softening import count_shifts, softening_report
+from polarspark.strategies.bridge import bridge, dial_report
+from polarspark.strategies.registry import SOFTENING, training_ratings
 from polarspark.tasks.depolarize import note_unused_discovery, score_items, softening_options
-from polarspark.tasks.models import obtain_model, ratings_and_stored_model
-from polarspark.tasks.run import Run
+from polarspark.tasks.harness.models import obtain_model, ratings_and_stored_model
+from polarspark.tasks.harness.run import Run
 
 _SAMPLED_RATINGS = 500_000
 

@@ -5,7 +5,7 @@ import sklearn.linear_model  # noqa: F401 (loads while the JVM starts, not when 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark import runtime
+from polarspark.engine import runtime
 from polarspark.io.reviews import TRAINING_REVIEWS, load_affect_lexicon, load_reviews
 from polarspark.io.scaled import scale_of
 from polarspark.options.base import RatingsOptions
@@ -20,7 +20,7 @@ from polarspark.reviews.summary import (
     sentiment_accuracy,
     summarize_reviews,
 )
-from polarspark.tasks.run import Run
+from polarspark.tasks.harness.run import Run
 
 _MAX_DOTS, _MAX_GENRES = 5000, 30
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from polarspark.io.ratings import load_ratings
+from polarspark.io.ratings.reader import load_ratings
 from polarspark.options.base import RatingsOptions
 from polarspark.options.simulation import SimulateJob, SimulationOptions
 from polarspark.report import simulation as figures
@@ -13,8 +13,8 @@ from polarspark.simulate.companions import companion_settings, sweep_settings
 from polarspark.simulate.grid import KEYS, Record, Simulation, assemble, grid_settings, play_all
 from polarspark.simulate.records import MEASURES, Setting
 from polarspark.simulate.replay import replayed_world
-from polarspark.tasks.run import Run
-from polarspark.tasks.small_results import write_pandas
+from polarspark.tasks.harness.run import Run
+from polarspark.tasks.harness.small_results import write_pandas
 
 
 def run(run: Run, job: SimulateJob) -> None:

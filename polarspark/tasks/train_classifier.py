@@ -1,11 +1,11 @@
 """The train-classifier job: labels in, a model and its cross-validation out."""
 
-from polarspark.io.labels import load_labels
 from polarspark.options.detection import TrainClassifierJob
+from polarspark.polarization.labels import load_labels
 from polarspark.polarization.training import train_on_votes
 from polarspark.report.classifier import training_sections
 from polarspark.tasks.detect import read_input
-from polarspark.tasks.run import Run
+from polarspark.tasks.harness.run import Run
 
 
 def run(run: Run, options: TrainClassifierJob) -> None:

@@ -5,7 +5,7 @@ import pytest
 from polarspark import InputError
 from polarspark.evaluate.candidates import asked_for, title, with_baselines
 from polarspark.evaluate.results import Tally, best_options, metrics_table
-from polarspark.kernels.list_metrics import Ratio
+from polarspark.kernels.recommend.list_metrics import Ratio
 from polarspark.options.evaluation import EvaluationOptions
 
 

@@ -9,8 +9,8 @@ from sklearn.metrics import mean_squared_error, ndcg_score
 import polarspark
 from polarspark import InputError, evaluate_recommenders, run_job
 from polarspark.cli import parse
-from polarspark.evaluate.contest import Contest
 from polarspark.evaluate.sides import labels_of
+from polarspark.evaluate.training import Contest
 from polarspark.io.scaled import on_scale, scale_of
 
 QUICK = {"solver": "arrow", "rank": 2, "iterations": 1}

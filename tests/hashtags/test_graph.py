@@ -10,11 +10,12 @@ from pyspark.sql import functions as F
 from sklearn.feature_extraction.text import TfidfVectorizer
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from polarspark import InputError, hashtag_graph, run_job, runtime
+from polarspark import InputError, hashtag_graph, run_job
+from polarspark.engine import runtime
 from polarspark.hashtags.generate import generate_block
 from polarspark.hashtags.tagging import written_tags
-from polarspark.kernels.text_patterns import find_tags, fold_tag
-from polarspark.kernels.text_tfidf import STOP_WORDS
+from polarspark.kernels.text.patterns import find_tags, fold_tag
+from polarspark.kernels.text.tfidf import STOP_WORDS
 
 CASES = {
     "#Café #CAFÉ #cafe\u0301 ＃café": ["café"] * 4,

@@ -12,7 +12,7 @@ from polarspark import InputError, fit_hashtag_recommender, load_hashtag_model, 
 from polarspark.hashtags.evaluation import split_posts
 from polarspark.hashtags.generate import generate_block
 from polarspark.hashtags.recommender import Sample
-from polarspark.kernels.tag_corpus import read_texts
+from polarspark.kernels.hashtags.corpus import read_texts
 from polarspark.options.hashtags import EvaluationOptions
 
 STORED = Path(__file__).parents[1] / "fixtures" / "hashtag-model-v1"

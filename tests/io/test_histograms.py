@@ -2,7 +2,7 @@ import pytest
 
 import polarspark
 from polarspark.errors import InputError
-from polarspark.io.histograms import load_histograms
+from polarspark.io.ratings.histograms import load_histograms
 from polarspark.io.scaled import scale_of
 from polarspark.options.base import RatingsOptions
 from polarspark.scale import Scale

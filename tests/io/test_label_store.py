@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from polarspark.errors import InputError
-from polarspark.io.label_store import LabelStore, Vote
 from polarspark.scale import Scale
+from polarspark.storage.label_store import LabelStore, Vote
 
 SCALE = Scale(0, 1, 2)
 ITEMS = [("sure", [50, 50], 0.99), ("unsure", [84, 16], 0.52)]

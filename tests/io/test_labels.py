@@ -4,7 +4,7 @@ import pytest
 
 import polarspark
 from polarspark.errors import InputError
-from polarspark.io.labels import load_labels
+from polarspark.polarization.labels import load_labels
 
 VOTES = [("007", True), ("007", True), ("7", False)]
 

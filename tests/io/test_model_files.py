@@ -6,7 +6,7 @@ import pytest
 
 import polarspark
 from polarspark import InputError
-from polarspark.io import model_files
+from polarspark.storage import model_files
 from tests.planted import by_user
 from tests.platforms.servers import ROOT
 

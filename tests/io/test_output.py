@@ -5,8 +5,8 @@ import os
 import pytest
 
 from polarspark import InputError
-from polarspark.io.locations import LocalPath
-from polarspark.io.output import staged, write_table
+from polarspark.engine.paths import LocalPath
+from polarspark.storage.result_folder import staged, write_table
 
 
 def finish(folder, text):

@@ -12,9 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polarspark import InputError
-from polarspark.io import byte_ranges, cells, delimited, json_records, netflix, packed, text
-from polarspark.io.ratings import RATINGS
-from polarspark.io.repeats import settle_repeats
+from polarspark.io.formats import byte_ranges, delimited, json_records, netflix, text
+from polarspark.io.ratings import packed
+from polarspark.io.ratings.reader import RATINGS
+from polarspark.io.ratings.repeats import settle_repeats
+from polarspark.io.table import cells
 
 fuzz = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 NOISE = st.text(st.sampled_from([*'12a:,;"\\ \t\n\n\r\xa0é{}[]', "\x1f", "\u2028"]), max_size=80)

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark import InputError, runtime
-from polarspark.io import posts_json
-from polarspark.io.posts import load_posts, read_posts
+from polarspark import InputError
+from polarspark.engine import runtime
+from polarspark.io.posts.reader import load_posts, read_posts
 from polarspark.options.hashtags import PostsOptions
 
 WHEN = datetime(2018, 10, 10, 20, 19, 24, tzinfo=UTC)
@@ -220,5 +220,5 @@ VALUES = st.recursive(
 def test_any_json_cut_anywhere_gives_posts_or_reasons(records, cut, id_type):
     for whole in ("\n".join(map(json.dumps, records)), json.dumps(records, indent=1)):
         lines = pa.array((whole[:cut] + whole[cut + 3 :]).split("\n"))
-        for table in posts_json._tables(posts_json._records(iter([lines])), {}, id_type):
+        for table in json_posts._tables(json_posts._records(iter([lines])), {}, id_type):
             assert all((r["text"] is None) != (r["reason"] is None) for r in table.to_pylist())

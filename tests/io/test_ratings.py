@@ -9,7 +9,7 @@ import pytest
 
 import polarspark
 from polarspark import InputError, Scale
-from polarspark.io.ratings import as_ratings, load_ratings
+from polarspark.io.ratings.reader import as_ratings, load_ratings
 from polarspark.io.scaled import scale_of
 from polarspark.options.base import RatingsOptions
 
@@ -82,9 +82,9 @@ def test_files_of_one_folder_may_differ_in_order_and_encoding(load, tmp_path):
 @pytest.fixture(params=["read by the tasks", "read by Spark"])
 def small_splits(request, spark, monkeypatch):
     if request.param == "read by Spark":  # as on any file system but the local one
-        monkeypatch.setattr("polarspark.io.sources.local_path", lambda *_: None)
-    monkeypatch.setattr("polarspark.io.byte_ranges.MIN_SPLIT_BYTES", 1)
-    monkeypatch.setattr("polarspark.io.byte_ranges.MAX_SPLIT_BYTES", 2500)
+        monkeypatch.setattr("polarspark.io.formats.sources.local_path", lambda *_: None)
+    monkeypatch.setattr("polarspark.io.formats.byte_ranges.MIN_SPLIT_BYTES", 1)
+    monkeypatch.setattr("polarspark.io.formats.byte_ranges.MAX_SPLIT_BYTES", 2500)
     spark.conf.set("spark.sql.files.maxPartitionBytes", "2500")
     yield
     spark.conf.unset("spark.sql.files.maxPartitionBytes")

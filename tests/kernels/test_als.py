@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import lsq_linear
 
-from polarspark.kernels import als
+from polarspark.kernels.recommend import als
 from tests.planted import as_users, random_ratings
 
 LOSSES = [

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polarspark.kernels.bridge import bridge_lists, bridge_quota
+from polarspark.kernels.recommend.bridge import bridge_lists, bridge_quota
 
 
 def candidates(counts, width, first_item):

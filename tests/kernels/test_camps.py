@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polarspark.kernels.camps import find_divide, over_blocks
+from polarspark.kernels.divides.camps import find_divide, over_blocks
 from tests.planted import as_users, random_ratings
 
 

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from polarspark.kernels.consensus import group_scores
+from polarspark.kernels.recommend.consensus import group_scores
 
 FILMS = (np.array([[5, 3], [1, 3], [1, 1]]) - 1) / 4  # the lectures' two films, by member
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from polarspark.kernels.content import inverse_weights, term_weights
+from polarspark.kernels.recommend.content import inverse_weights, term_weights
 
 COUNTS = sparse.csr_matrix(np.array([[4.0, 1, 0], [0, 2, 0], [0, 1, 0], [0, 0, 1], [0, 0, 3]]))
 

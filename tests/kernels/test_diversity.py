@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polarspark.kernels.diversity import diversify, jaccard_distance
+from polarspark.kernels.recommend.diversity import diversify, jaccard_distance
 from polarspark.kernels.top_k import Lists
 
 POOL = Lists(np.array([[10, 11, 12, 13, -1]]), np.float32([[1, 0.9, 0.5, 0, -np.inf]]))

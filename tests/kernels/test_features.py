@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
-from polarspark.kernels.features import (
+from polarspark.kernels.polarization.features import (
     DEFAULT_FEATURES,
     FEATURE_SETS,
     default_features,
@@ -10,8 +10,8 @@ from polarspark.kernels.features import (
     fold,
     side_features,
 )
-from polarspark.kernels.gaussians import fit_mixture, gaussian_features
-from polarspark.kernels.shapes import name_shapes
+from polarspark.kernels.polarization.gaussians import fit_mixture, gaussian_features
+from polarspark.kernels.polarization.shapes import name_shapes
 
 TWO_BELLS = np.array([[30, 90, 120, 50, 10, 5, 40, 150, 200, 60]], dtype=float)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from polarspark.kernels.forest import Forest
+from polarspark.kernels.polarization.forest import Forest
 
 ROWS = np.random.default_rng(0).normal(size=(6000, 4)).round(1)  # many rows lie on thresholds
 TARGET = ROWS[:, 0] * ROWS[:, 1] + ROWS[:, 2]

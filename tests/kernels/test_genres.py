@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from polarspark.kernels.genres import genre_lists
+from polarspark.kernels.text.genres import genre_lists
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from polarspark.kernels.gradient_nmf import fit_nmf, gradients
-from polarspark.kernels.softening import Softener
+from polarspark.kernels.recommend.gradient_nmf import fit_nmf, gradients
+from polarspark.kernels.recommend.softening import Softener
 
 
 def test_gradient_on_the_paris_target_is_the_gradient_of_the_published_objective():

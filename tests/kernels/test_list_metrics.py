@@ -5,7 +5,12 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from polarspark.kernels.list_metrics import Ratio, estimate, list_diversity, ranking_metrics
+from polarspark.kernels.recommend.list_metrics import (
+    Ratio,
+    estimate,
+    list_diversity,
+    ranking_metrics,
+)
 
 
 @pytest.mark.parametrize("k", [1, 4, 12])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import kurtosis
 
-from polarspark.kernels import measures
+from polarspark.kernels.polarization import measures
 from polarspark.scale import Scale
 
 STARS = Scale(1, 5, 5)

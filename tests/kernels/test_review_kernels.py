@@ -6,14 +6,14 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
-from polarspark.kernels.review_models import (
+from polarspark.kernels.reviews.models import (
     INVERSE_PENALTY,
     LogisticSentiment,
     PooledSentiment,
     lexicon_distribution,
     pooling_weights,
 )
-from polarspark.kernels.review_text import (
+from polarspark.kernels.reviews.text import (
     count_terms,
     mean_norms,
     review_tokens,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from polarspark.kernels.scorers import Neighbours
+from polarspark.kernels.recommend.scorers import Neighbours
 from polarspark.kernels.similarity import Similarity
 from tests.planted import LECTURE, as_users
 

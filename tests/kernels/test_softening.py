@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polarspark.kernels.softening import Softener
+from polarspark.kernels.recommend.softening import Softener
 
 FORMULAS = ["paper", "shrink"]
 

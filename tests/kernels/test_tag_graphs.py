@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from polarspark.kernels import tag_similarity, tag_stories
+from polarspark.kernels.hashtags import similarity, stories
 from polarspark.kernels.similarity import nearest
-from polarspark.kernels.tag_sparse import top_per_row
-from polarspark.kernels.text_tfidf import unit_rows
+from polarspark.kernels.sparse import top_per_row
+from polarspark.kernels.text.tfidf import unit_rows
 
 
 def weighted(graph):
@@ -26,13 +26,13 @@ def test_top_entries_equal_a_full_sort_with_ties_by_column(seed):
 
 
 def test_nearest_rows_equal_brute_force_across_blocks(monkeypatch):
-    monkeypatch.setattr(tag_similarity, "BLOCK_CELLS", 2000)
+    monkeypatch.setattr(similarity, "BLOCK_CELLS", 2000)
     random = np.random.default_rng(0)
     dense = random.random((200, 300)) * (random.random((200, 300)) < 1 / np.arange(1, 301))
     vectors = unit_rows(sparse.csr_matrix(dense))
     cosines = (vectors @ vectors.T).toarray() * (1 - np.eye(200))
     expected = np.sort(np.where(cosines >= 0.6, cosines, 0), axis=1)[:, -5:]
-    found = tag_similarity.nearest_rows(vectors, 5, 0.6).toarray()
+    found = similarity.nearest_rows(vectors, 5, 0.6).toarray()
     assert np.allclose(np.sort(found, axis=1)[:, -5:], expected, atol=1e-5)
     assert np.allclose(found[found > 0], cosines[found > 0], atol=1e-5)
 
@@ -42,14 +42,14 @@ def test_cliques_equal_brute_force():
     groups = (set(group) for n in range(3, 9) for group in combinations(graph, n))
     whole = [g for g in groups if all(graph.has_edge(*pair) for pair in combinations(g, 2))]
     maximal = sorted(sorted(g) for g in whole if not any(g < other for other in whole))
-    assert tag_stories.cliques(graph) == maximal
+    assert stories.cliques(graph) == maximal
 
 
 def test_too_many_cliques_cost_the_weakest_links(monkeypatch):
-    monkeypatch.setattr(tag_stories, "MAX_CLIQUES", 50)
+    monkeypatch.setattr(stories, "MAX_CLIQUES", 50)
     graph = weighted(nx.complete_multipartite_graph(*[3] * 20))  # 3**20 maximal cliques
     graph.add_weighted_edges_from((a, b, 9.0) for a, b in combinations((70, 71, 72), 2))
-    found = tag_stories.cliques(graph)
+    found = stories.cliques(graph)
     assert len(found) <= 50
     assert [70, 71, 72] in found
 
@@ -58,10 +58,10 @@ def test_overlapping_cliques_merge_but_one_shared_tag_joins_nothing():
     graph = nx.Graph()
     for clique in ([0, 1, 2, 3], [1, 2, 3, 4], [4, 5, 6]):
         graph.add_edges_from(combinations(clique, 2), weight=1.0)
-    assert tag_stories.clique_stories(graph) == [[0, 1, 2, 3, 4], [4, 5, 6]]
+    assert stories.clique_stories(graph) == [[0, 1, 2, 3, 4], [4, 5, 6]]
 
 
 def test_a_chain_of_cliques_is_not_one_lump():
-    stories = tag_stories.clique_stories(weighted(nx.power(nx.path_graph(200), 2)))
-    assert max(map(len, stories)) <= tag_stories.MAX_STORY_TAGS
-    assert len({tag for story in stories for tag in story}) > 180
+    found = stories.clique_stories(weighted(nx.power(nx.path_graph(200), 2)))
+    assert max(map(len, found)) <= stories.MAX_STORY_TAGS
+    assert len({tag for story in found for tag in story}) > 180

@@ -9,16 +9,16 @@ from scipy import optimize, sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from polarspark.hashtags.generate import generate_block
-from polarspark.kernels import tag_published, tag_suggester
-from polarspark.kernels.tag_corpus import read_texts
-from polarspark.kernels.tag_metrics import average_precision, twin_groups
-from polarspark.kernels.tag_network import Network
-from polarspark.kernels.tag_suggester import Suggester
-from polarspark.kernels.tag_terms import Terms
-from polarspark.kernels.tag_trials import Fold, fits
-from polarspark.kernels.text_patterns import find_tags, find_words
-from polarspark.kernels.text_tfidf import STOP_WORDS
-from polarspark.kernels.text_tokens import tokenize
+from polarspark.kernels.hashtags import published
+from polarspark.kernels.hashtags.corpus import read_texts
+from polarspark.kernels.hashtags.metrics import average_precision, twin_groups
+from polarspark.kernels.hashtags.neural_net import Network
+from polarspark.kernels.hashtags.suggester import Suggester
+from polarspark.kernels.hashtags.terms import Terms
+from polarspark.kernels.hashtags.trials import Fold, fits
+from polarspark.kernels.text.patterns import find_tags, find_words
+from polarspark.kernels.text.tfidf import STOP_WORDS
+from polarspark.kernels.text.tokens import tokenize
 from polarspark.options.hashtags import EvaluationOptions, Method, MethodOptions
 
 TEXTS = [text for text in generate_block(0, 900, 0)["text"].to_pylist() if "#" in text]
@@ -62,7 +62,7 @@ def test_a_post_gets_the_same_tags_alone_and_in_a_batch(model):
 
 @pytest.mark.parametrize("quick_to_build", [0, 10**9])
 def test_the_copy_for_tasks_gives_the_same_answers(model, monkeypatch, quick_to_build):
-    monkeypatch.setattr(tag_suggester, "_QUICK_TO_BUILD", quick_to_build)
+    monkeypatch.setattr(suggester, "_QUICK_TO_BUILD", quick_to_build)
     sent = pickle.loads(pickle.dumps(model.for_tasks(explain=True)))
     assert list(sent.suggest(TEXTS[:9], 5, True)) == list(model.suggest(TEXTS[:9], 5, True))
 
@@ -103,7 +103,7 @@ def test_projection_equals_non_negative_least_squares():
     random = np.random.default_rng(0)
     basis, rows = random.random((30, 3)) ** 4, random.random((5, 30)) ** 4
     expected = [optimize.nnls(basis, row)[0] for row in rows]
-    assert np.allclose(tag_published.project(sparse.csr_matrix(rows), basis), expected, atol=0.01)
+    assert np.allclose(published.project(sparse.csr_matrix(rows), basis), expected, atol=0.01)
 
 
 def test_network_gradients_equal_finite_differences():

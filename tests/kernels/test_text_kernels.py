@@ -5,11 +5,10 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from vaderSentiment import vaderSentiment as vader
 
-from polarspark.kernels import text_patterns
-from polarspark.kernels.text_patterns import find_words
-from polarspark.kernels.text_sentiment import compound, labels, load_lexicon
-from polarspark.kernels.text_tfidf import Vocabulary
-from polarspark.kernels.text_tokens import tokenize
+from polarspark.kernels.text.patterns import find_words
+from polarspark.kernels.text.tfidf import Vocabulary
+from polarspark.kernels.text.tokens import tokenize
+from polarspark.kernels.text.vader import compound, labels, load_lexicon
 
 
 @pytest.mark.parametrize(
@@ -31,7 +30,7 @@ def test_skipping_the_search_for_links_and_tags_changes_no_word(monkeypatch):
     parts = ["www", "co", "É", "x1", "amp;", "s", "://", *".,/#@&'_-(\uff03\uff20\uff0f"]
     texts = ["".join(row) for row in np.random.default_rng(0).choice(parts, (5000, 5))]
     quick = list(map(find_words, texts))
-    monkeypatch.setattr(text_patterns, "_may_hold_more_than_words", re.compile(""))
+    monkeypatch.setattr(patterns, "_may_hold_more_than_words", re.compile(""))
     assert quick == list(map(find_words, texts))
 
 

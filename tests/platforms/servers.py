@@ -63,7 +63,7 @@ def as_conf(settings):
 def connect_server(settings):
     from pyspark.sql import SparkSession
 
-    from polarspark.tasks.local_spark import local_settings
+    from polarspark.engine.local_spark import local_settings
 
     port = free_port()
     binding = {

@@ -6,9 +6,9 @@ from scipy.stats import kurtosis
 import polarspark
 from polarspark.errors import InputError
 from polarspark.io.scaled import scale_of
-from polarspark.kernels.features import DEFAULT_FEATURES, default_features
-from polarspark.kernels.measures import rival_measures
-from polarspark.kernels.timeline import first_days
+from polarspark.kernels.polarization.features import DEFAULT_FEATURES, default_features
+from polarspark.kernels.polarization.measures import rival_measures
+from polarspark.kernels.polarization.timeline import first_days
 from polarspark.polarization.classifier import load_classifier
 from polarspark.scale import Scale
 

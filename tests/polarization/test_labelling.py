@@ -6,16 +6,16 @@ from contextlib import contextmanager
 import pytest
 
 from polarspark.errors import InputError
-from polarspark.io.label_store import LabelStore, Vote
 from polarspark.polarization.labelling.agreement import Tally
 from polarspark.scale import Scale
+from polarspark.storage.label_store import LabelStore, Vote
 
 server = pytest.importorskip("polarspark.polarization.labelling.server", exc_type=ImportError)
 
 BALLOT = {"rater": " A ", "key": 1, "label": True}
 SERVE = """
 import sys
-from polarspark.io.label_store import LabelStore
+from polarspark.storage.label_store import LabelStore
 from polarspark.polarization.labelling.server import labelling_server
 server = labelling_server(LabelStore(sys.argv[1]), 3, "127.0.0.1", 0)
 print(server.port, flush=True)

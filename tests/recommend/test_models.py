@@ -45,8 +45,8 @@ def test_a_new_item_is_reached_through_its_content(fitted):
 def test_folded_in_factors_are_those_of_mllib(spark, world, objective):
     from pyspark.ml.recommendation import ALS
 
-    from polarspark.kernels.als import Loss
-    from polarspark.kernels.scorers import Factors
+    from polarspark.kernels.recommend.als import Loss
+    from polarspark.kernels.recommend.scorers import Factors
     from tests.planted import as_users
 
     ranks = objective == "ranking"
@@ -164,6 +164,6 @@ def test_limits_are_refused_by_name(world, fitted, monkeypatch):
     monkeypatch.setattr("polarspark.recommend.item_pairs.MAX_PRODUCTS", 100)
     with pytest.raises(InputError, match="products, over the limit"):
         polarspark.fit(world[0], "item-knn")
-    monkeypatch.setattr("polarspark.memory.total_bytes", lambda: 30_000)
+    monkeypatch.setattr("polarspark.engine.memory.total_bytes", lambda: 30_000)
     with pytest.raises(InputError, match="Use --solver mllib"):
         polarspark.fit_als(world[0], solver="arrow", rank=8)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from polarspark import InputError, run_job
-from polarspark.io.label_store import LabelStore
+from polarspark.storage.label_store import LabelStore
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 import pytest
 
 from polarspark import InputError, cli
-from polarspark.tasks import doctor, local_spark
+from polarspark.engine import local_spark
+from polarspark.tasks import doctor
 
 
 @pytest.mark.smoke

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import polarspark
-from polarspark import InputError, cli, runtime
+from polarspark import InputError, cli
+from polarspark.engine import runtime
 
 QUICK = {"rank": 4, "iterations": 1}
 

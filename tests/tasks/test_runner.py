@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import pytest
 
 import polarspark
-from polarspark.failures import plain_errors
+from polarspark.engine.failures import plain_errors
 
 
 def test_what_spark_writes_while_it_stops_is_cleared_away(spark, tmp_path, monkeypatch):
@@ -26,7 +26,7 @@ def test_what_spark_writes_while_it_stops_is_cleared_away(spark, tmp_path, monke
             (folders[0] / "items/_temporary").mkdir(parents=True)
 
     monkeypatch.setattr("polarspark.tasks.detect.run", interrupted)
-    monkeypatch.setattr("polarspark.tasks.runner.job_session", slow_to_stop)
+    monkeypatch.setattr("polarspark.tasks.harness.runner.job_session", slow_to_stop)
     with pytest.raises(KeyboardInterrupt):
         polarspark.run_job("detect", input="ratings.csv", output=tmp_path / "out")
     assert not list(tmp_path.iterdir())

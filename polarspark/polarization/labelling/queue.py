@@ -4,9 +4,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from polarspark.errors import InputError
-from polarspark.io.binning import required_scale
-from polarspark.io.label_store import LabelStore
+from polarspark.io.ratings.binning import required_scale
 from polarspark.polarization.classifier import THRESHOLD
+from polarspark.storage.label_store import LabelStore
 
 
 def queue_items(store: LabelStore, items: DataFrame, min_ratings: int, max_items: int) -> None:

@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field, StrictBool, StringConstraints, Validation
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from polarspark.errors import InputError
-from polarspark.io.label_store import Card, LabelStore
 from polarspark.polarization.labelling.agreement import Tally
+from polarspark.storage.label_store import Card, LabelStore
 
 
 class Rater(BaseModel):

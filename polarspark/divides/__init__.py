@@ -1,0 +1,1 @@
+"""Who is divided from whom: axes, camps and blocs."""

@@ -1,0 +1,1 @@
+"""Sessions, shuffles, paths and memory: the only code that knows which Spark it runs on."""

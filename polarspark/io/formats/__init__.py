@@ -1,0 +1,1 @@
+"""A file a format, and one registry of them."""

@@ -1,0 +1,136 @@
+"""Counts per level: a row an item, and a column a level that is named by its value."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from polarspark.engine import runtime
+from polarspark.errors import InputError
+from polarspark.io.ratings.binning import HISTOGRAM_COLUMNS, bin_ratings
+from polarspark.io.ratings.reader import as_ratings
+from polarspark.io.scaled import on_scale, scale_of
+from polarspark.io.table import row_counts, typed_table
+from polarspark.io.table.columns import ITEM, Field, TableSpec
+from polarspark.io.table.raw_table import Input, RawTable, open_table
+from polarspark.io.table.row_counts import Loaded
+from polarspark.options.base import RatingsOptions
+from polarspark.scale import MAX_LEVELS, Scale, infer_scale, parse_bounds
+
+_WORD = r"(?:ratings?|stars?|votes?|score|level|count|[rnx★])"
+_NUMBER = r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]\d+)?"
+_GLOSS = r" *(?:\(\D+\)|[-–=:] *\D+)"
+_LEVEL = re.compile(rf"(?:{_WORD}[ _-]?)?({_NUMBER})(?:[ _-]?{_WORD}|{_GLOSS})?", re.IGNORECASE)
+_MAX_COUNT = 1e12
+
+
+def _level_of(name: str) -> float | None:
+    """The level that a column stands for: `4`, `4,5`, `ratings_4`, `4 stars` or `4 - agree`."""
+    match = _LEVEL.fullmatch(name.strip().replace("−", "-"))
+    return float(match[1].replace(",", ".")) if match else None
+
+
+HISTOGRAMS = TableSpec(
+    "histograms",
+    (
+        replace(ITEM, aliases=(*ITEM.aliases, "id")),
+        Field("title", "title", "text", ("name",), required=False, may_be_empty=True),
+    ),
+    others=lambda name: _level_of(name) is not None,
+)
+
+
+def read_histograms(spark: SparkSession, path: Input, **options: Any) -> DataFrame:
+    """Read counts per level from a path, a catalog table or a DataFrame; see `RatingsOptions`.
+
+    Columns: item_id, n_ratings, mean, histogram, gap, and title if the input has one. Rows of the
+    same item are added up.
+    """
+    return load_histograms(spark, path, RatingsOptions.checked(options)).frame
+
+
+def as_histograms(frame: DataFrame) -> DataFrame:
+    """Histograms from ratings or from counts per level. A table of histograms is left alone."""
+    if set(HISTOGRAM_COLUMNS) <= set(frame.columns) and scale_of(frame, "mean"):
+        return frame
+    if sum(_level_of(name) is not None for name in frame.columns) > 1:
+        return read_histograms(frame.sparkSession, frame)
+    return bin_ratings(as_ratings(frame))
+
+
+def load_histograms(spark: SparkSession, data: Input, options: RatingsOptions) -> Loaded:
+    """What `read_histograms` returns, and the account of every row."""
+    raw = open_table(spark, data, HISTOGRAMS, options)
+    levels = _levels(raw, options.missing)
+    scale = _scale(raw.name, sorted(levels.values()), options.scale)
+    table = typed_table.typed(raw, HISTOGRAMS, options)
+    unused = [name for name in table.notes["unused_columns"] if _level_of(name) is None]
+    if unused and not options.scale and len(levels) < (scale.levels or 0):
+        raise InputError(
+            f"{raw.name} has counts for {len(levels)} levels of the scale {scale}, and also the "
+            f"columns {', '.join(unused[:9])}. Name each column of counts by its value. If none "
+            f"is missing, pass --scale {scale.low:g}:{scale.high:g}."
+        )
+    counts = F.array(*(F.coalesce(column, F.lit(0.0)) for column in levels))
+    notes = {**table.notes, "scale": scale.to_dict(), "scale_inferred": options.scale is None}
+    with runtime.workspace():
+        rows = runtime.materialize(_reject_bad_counts(typed_table.table_rows(table), counts))
+        loaded = row_counts.account(table.name, rows, notes, options.max_unreadable)
+    titles = ["title"] if "title" in raw.columns else []
+    pairs = F.arrays_zip(F.array(*map(F.lit, levels.values())), counts)
+    long = loaded.frame.select("item_id", F.inline(pairs).alias("rating", "n_alike"))
+    items = bin_ratings(on_scale(long, scale))
+    if titles:  # apart, since an aggregate of text would make the sums above sort their input
+        titled = loaded.frame.groupBy("item_id").agg(F.max("title").alias("title"))
+        items = items.join(titled, "item_id", "left")
+    return replace(loaded, frame=items.select(*HISTOGRAM_COLUMNS, *titles))
+
+
+def _levels(raw: RawTable, missing: tuple[float, ...]) -> dict[str, float]:
+    named = {key: _level_of(name) for key, name in raw.columns.items() if key.startswith("other_")}
+    levels = {key: level for key, level in named.items() if level is not None}
+    levels = {key: level for key, level in levels.items() if level not in missing}
+    if len(levels) > MAX_LEVELS:
+        raise InputError(
+            f"{raw.name} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. Merge some."
+        )
+    if len(levels) < 2 or len(set(levels.values())) < len(levels):
+        raise InputError(
+            f"{raw.name} needs one column of counts for each level, named by its value, as in "
+            f"item_id,1,2,3,4,5. Its columns are: {', '.join(raw.names[:20])}."
+        )
+    return levels
+
+
+def _scale(name: str, levels: list[float], given: str | None) -> Scale:
+    bounds = parse_bounds(given) if given else None
+    if bounds and (outside := [each for each in levels if not bounds[0] <= each <= bounds[1]]):
+        raise InputError(
+            f"{name} has a column for {outside[0]:g}, which is outside --scale {given}. "
+            f"Widen the scale, or leave that column out with --missing {outside[0]:g}."
+        )
+    # A full row of levels states the scale. One such as 3, 4, 5 is part of a common scale.
+    is_even = np.allclose(np.diff(levels), levels[1] - levels[0])
+    if not bounds and is_even and (levels[0] <= 1 or len(levels) >= 5):
+        bounds = levels[0], levels[-1]
+    return infer_scale(levels, np.ones(len(levels)), bounds)
+
+
+def _reject_bad_counts(rows: DataFrame, counts: Column) -> DataFrame:
+    is_bad = F.exists(counts, lambda n: (n < 0) | (n > _MAX_COUNT) | (n != F.rint(n)))
+    is_total = F.col("item_id").cast("string").rlike(r"(?i)^(grand )?totals?:?$")
+    fault = (
+        F.when(is_total, "skipped row of totals")
+        .when(is_bad, "a count is negative, fractional or too large")
+        .when(F.array_max(counts) == 0, row_counts.empty("histogram"))
+    )
+    described = F.concat_ws(",", F.col("item_id").cast("string"), counts.cast("array<string>"))
+    return rows.withColumns(
+        {
+            "reason": F.coalesce("reason", fault),
+            "row": F.coalesce("row", F.when(fault.isNotNull(), described)),
+        }
+    )

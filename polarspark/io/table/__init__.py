@@ -1,0 +1,1 @@
+"""From any input to typed columns, with a count of every row."""

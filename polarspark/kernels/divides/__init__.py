@@ -1,0 +1,1 @@
+"""Axes, camps and blocs, on arrays."""

@@ -1,0 +1,210 @@
+"""Two camps from ratings, by passes that each add up something per item over blocks of users.
+
+A user's position is their place on the leading axis of the ratings, once user and item means are
+removed. The axis is fitted three times at once: on everyone, and on each half of the users.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from polarspark.kernels.text.tfidf import with_data
+from polarspark.kernels.users import Users, minus_row_means
+
+Summand = Callable[[Users], np.ndarray]
+SumOverUsers = Callable[[Summand], np.ndarray]
+
+RANGE = 2.0  # of centred ratings
+_FITS, _SUBSPACE, _POWER_STEPS, _RIDGE_STEPS = 3, 3, 4, 10
+_EDGES = np.linspace(-8, 8, 4097)
+_MIN_RATERS, _MIN_ITEMS, _MIN_BEYOND_CHANCE = 3, 5, 0.1
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Item means and loadings. Positions have a root mean square of 1, and 0 divides the camps."""
+
+    means: np.ndarray
+    loadings: np.ndarray
+    ridge: float
+    cut: float = 0.0
+
+    def positions(self, users: Users) -> np.ndarray:
+        residuals, rated = _residuals(users, self.means)
+        return _ridge(residuals, rated, self.loadings, self.ridge) - self.cut
+
+    def sides(self, users: Users) -> np.ndarray:
+        """-1 or 1; 0 for a user with under two ratings, whose own mean leaves nothing to go by."""
+        return np.where(self.positions(users) > 0, 1, -1) * (users.counts > 1)
+
+
+@dataclass(frozen=True)
+class Divide:
+    """`means` and `counts` are camp 0 and camp 1 by items; a mean of no ratings is NaN."""
+
+    axis: Axis
+    means: np.ndarray
+    counts: np.ndarray
+    error: np.ndarray  # the standard error of `lean`
+    sizes: tuple[int, int]
+    agreement: float  # between the loadings of the two halves
+    explained: float  # share of the residual variance
+    beyond_chance: float  # the same, after the degrees of freedom that the axis uses up
+
+    @property
+    def lean(self) -> np.ndarray:
+        return self.means[1] - self.means[0]
+
+    def is_stable(self, min_agreement: float = 0.8, min_explained: float = 0.2) -> bool:
+        is_real = self.beyond_chance >= min(_MIN_BEYOND_CHANCE, min_explained / 2)
+        passes = self.agreement >= min_agreement and self.explained >= min_explained
+        return passes and is_real and min(self.sizes) > 0
+
+    def opposite(self, margin: float = 0.15) -> np.ndarray:
+        """Which items the other camp clearly prefers. Index it by side: rows 0, 1 and -1."""
+        sides = np.array([[0], [1], [-1]])
+        return np.nan_to_num(sides * self.lean + self.error) < -margin * RANGE
+
+
+def over_blocks(blocks: Iterable[Users]) -> SumOverUsers:
+    """Passes over blocks that are in memory."""
+    held = list(blocks)
+    return lambda summand: np.sum([summand(block) for block in held], axis=0)
+
+
+def find_divide(total: SumOverUsers, seed: int = 0) -> Divide:
+    """`total(f)` must return the sum of `f(block)` over all blocks of users."""
+    sums, *raters = total(partial(_item_totals, seed)).T
+    counts = raters[0]
+    means = (sums / np.maximum(counts, 1)).astype(np.float32)
+    loadings = _leading_axes(total, means, seed)
+    for _ in range(_RIDGE_STEPS):
+        before, loadings = loadings, _ridge_step(total, means, loadings, counts, seed)
+        if min(map(_correlation, before.T, loadings.T)) > 0.9999:
+            break
+    axis = Axis(means, loadings[:, 0], float(_user_ridge(loadings, counts)[0]))
+    *histogram, users, variance, unexplained = total(partial(_spread, axis))
+    cut, sizes = _two_means(np.array(histogram))
+    # The larger camp is camp 0; between equals, the strongest loading is positive.
+    strongest = axis.loadings[np.abs(axis.loadings).argmax()]
+    sign = -1 if (sizes[1], -strongest) > (sizes[0], strongest) else 1
+    axis = Axis(means, sign * axis.loadings, axis.ridge, sign * cut)
+    camp_counts, camp_sums, squares = total(partial(_camp_totals, axis))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        camp_means = camp_sums / camp_counts
+        scatter = squares - camp_sums * camp_means + 2 * (RANGE / 4) ** 2  # two pseudo-ratings
+        error = np.sqrt((scatter / (camp_counts + 2) / camp_counts).sum(axis=0))
+    compared = np.minimum(raters[1], raters[2]) >= _MIN_RATERS
+    weights = np.sqrt(counts[compared])  # a loading from few ratings is mostly noise
+    first, second = loadings[compared, 1:].T
+    agreement = _correlation(first, second, weights) if compared.sum() >= _MIN_ITEMS else 0.0
+    left = unexplained / variance if variance > 1e-9 else 1.0
+    free, used = counts.sum() - users - np.count_nonzero(counts), users + np.count_nonzero(counts)
+    beyond_chance = 1 - left * free / (free - used) if free > used else 0.0
+    facts = (float(agreement), float(1 - left), float(beyond_chance))
+    return Divide(axis, camp_means, camp_counts, error, (max(sizes), min(sizes)), *facts)
+
+
+def _residuals(users: Users, means: np.ndarray) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+    ratings = users.ratings
+    values = minus_row_means(ratings, ratings.data - means.take(ratings.indices))
+    return with_data(ratings, values), with_data(ratings, np.ones_like(values))
+
+
+def _ridge(
+    residuals: sparse.csr_matrix,
+    rated: sparse.csr_matrix,
+    other: np.ndarray,
+    ridge: np.ndarray | float,
+) -> np.ndarray:
+    return (residuals @ other) / (rated @ other**2 + ridge)
+
+
+def _user_ridge(loadings: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """As much as one rating of a typical item."""
+    return counts @ loadings**2 / counts.sum() + 1e-12
+
+
+def _members(users: Users, seed: int) -> np.ndarray:
+    """Users by fits: who takes part in which."""
+    first_half = users.draw(seed + 2**32) < 0.5
+    return np.column_stack([np.ones(len(users)), first_half, ~first_half]).astype(np.float64)
+
+
+def _item_totals(seed: int, users: Users) -> np.ndarray:
+    rated = with_data(users.ratings, np.ones_like(users.ratings.data))
+    return np.column_stack([users.ratings.T @ np.ones(len(users)), rated.T @ _members(users, seed)])
+
+
+def _leading_axes(total: SumOverUsers, means: np.ndarray, seed: int) -> np.ndarray:
+    """Items by fits: the first singular vectors, by subspace iteration from independent starts."""
+    images = np.random.default_rng(seed).normal(size=(_FITS, len(means), _SUBSPACE))
+    for _ in range(_POWER_STEPS):
+        bases = np.linalg.qr(images)[0]
+        product = total(partial(_times_covariance, means, np.hstack(list(bases)), seed))
+        images = np.stack(np.hsplit(product, _FITS))
+    strongest = np.linalg.eigh(bases.transpose(0, 2, 1) @ images)[1][..., -1:]
+    axes = (images @ strongest)[..., 0].T
+    return axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-30)
+
+
+def _times_covariance(means: np.ndarray, bases: np.ndarray, seed: int, users: Users) -> np.ndarray:
+    residuals = _residuals(users, means)[0].astype(np.float64)
+    taking_part = np.repeat(_members(users, seed), bases.shape[1] // _FITS, axis=1)
+    return residuals.T @ (residuals @ bases * taking_part)
+
+
+def _ridge_step(
+    total: SumOverUsers, means: np.ndarray, loadings: np.ndarray, counts: np.ndarray, seed: int
+) -> np.ndarray:
+    sums = total(partial(_item_moments, means, loadings, _user_ridge(loadings, counts), seed))
+    (products, squares), (users, spread) = sums[:, :-1], sums[:, -1]
+    mean_square = spread / np.maximum(users, 1) + 1e-30
+    return products / (squares + mean_square) * np.sqrt(mean_square)
+
+
+def _item_moments(
+    means: np.ndarray, loadings: np.ndarray, ridge: np.ndarray, seed: int, users: Users
+) -> np.ndarray:
+    residuals, rated = _residuals(users, means)
+    members = _members(users, seed)
+    positions = _ridge(residuals, rated, loadings, ridge) * members
+    products = np.vstack([residuals.T @ positions, members.sum(axis=0)])
+    return np.stack([products, np.vstack([rated.T @ positions**2, (positions**2).sum(axis=0)])])
+
+
+def _spread(axis: Axis, users: Users) -> np.ndarray:
+    """A histogram of positions; then users, and squared residuals without and with the axis."""
+    residuals, rated = _residuals(users, axis.means)
+    positions = _ridge(residuals, rated, axis.loadings, axis.ridge)
+    values = residuals.data.astype(np.float64)
+    left = values - np.repeat(positions, users.counts) * axis.loadings[residuals.indices]
+    placed = positions[users.counts > 1].clip(_EDGES[0], _EDGES[-1])
+    return np.r_[np.histogram(placed, _EDGES)[0], len(users), values @ values, left @ left]
+
+
+def _two_means(histogram: np.ndarray) -> tuple[float, tuple[int, int]]:
+    """The best cut of a histogram of positions, and how many lie below and above it."""
+    moments = np.cumsum(histogram * (_EDGES[:-1] + _EDGES[1:]) / 2)
+    below = np.cumsum(histogram)
+    above = below[-1] - below
+    low, high = moments / np.maximum(below, 1), (moments[-1] - moments) / np.maximum(above, 1)
+    best = (below * above * (high - low) ** 2).argmax()
+    return float(low[best] + high[best]) / 2, (int(below[best]), int(above[best]))
+
+
+def _camp_totals(axis: Axis, users: Users) -> np.ndarray:
+    camps = (axis.sides(users) == np.array([[-1], [1]])).astype(np.float64)
+    values = users.ratings.data.astype(np.float64)
+    return np.stack([(with_data(users.ratings, values**n).T @ camps.T).T for n in range(3)])
+
+
+def _correlation(a: np.ndarray, b: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """The size of it: the sign of an axis means nothing."""
+    if len(a) < 2:
+        return 0.0
+    (first, both), (_, second) = np.cov(a, b, aweights=weights)
+    return abs(both) / np.sqrt(first * second) if first * second > 0 else 0.0

@@ -1,0 +1,1 @@
+"""Tag graphs and tag suggestions, on arrays."""

@@ -1,0 +1,1 @@
+"""Models, lists and their metrics, on arrays."""

@@ -1,0 +1,1 @@
+"""Sentiment of reviews, on arrays."""

@@ -1,0 +1,71 @@
+"""The few operations on sparse rows that SciPy lacks."""
+
+import numpy as np
+from scipy import sparse
+
+from polarspark.kernels.text.tfidf import row_of_entries, with_data
+from polarspark.kernels.text.tokens import spans
+
+
+def top_per_row(matrix: sparse.csr_matrix, k: int) -> sparse.csr_matrix:
+    """The `k` largest entries of each row, largest first; ties go to the lower column."""
+    data, bounds = matrix.data, matrix.indptr
+    lengths = np.diff(bounds)
+    floors = np.full(len(lengths), -np.inf, data.dtype)
+    for row in np.flatnonzero(lengths > k).tolist():
+        floors[row] = np.partition(data[bounds[row] : bounds[row + 1]], -k)[-k]
+    kept = np.flatnonzero(data >= np.repeat(floors, lengths))
+    starts = np.searchsorted(kept, bounds)
+    rows = np.repeat(np.arange(len(lengths)), np.diff(starts))
+    kept = kept[np.lexsort((matrix.indices[kept], -data[kept], rows))]
+    lengths = np.minimum(lengths, k)
+    kept = kept[spans(starts[:-1], lengths)]
+    bounds = np.concatenate([[0], np.cumsum(lengths)])
+    return sparse.csr_matrix((data[kept], matrix.indices[kept], bounds), shape=matrix.shape)
+
+
+def rank_in_row(matrix: sparse.csr_matrix) -> np.ndarray:
+    """The place of each stored entry in its row, from 0."""
+    return np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], np.diff(matrix.indptr))
+
+
+def presence(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    """1 in every stored cell."""
+    return with_data(matrix, np.ones(matrix.nnz, np.float32))
+
+
+def keep_entries(matrix: sparse.csr_matrix, keep: np.ndarray) -> sparse.csr_matrix:
+    """The stored entries where `keep` is true, in their order."""
+    kept = np.flatnonzero(keep)
+    parts = matrix.data[kept], matrix.indices[kept], np.searchsorted(kept, matrix.indptr)
+    return sparse.csr_matrix(parts, shape=matrix.shape)
+
+
+def cell_keys(matrix: sparse.csr_matrix) -> np.ndarray:
+    """One number for each stored cell; ascending if the matrix has sorted indices."""
+    return row_of_entries(matrix).astype(np.int64) * matrix.shape[1] + matrix.indices
+
+
+def find_sorted(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The place of each key in `sorted_keys`, or -1."""
+    if not len(sorted_keys):
+        return np.full(keys.shape, -1)
+    places = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
+    return np.where(sorted_keys[places] == keys, places, -1)
+
+
+def without_cells(matrix: sparse.csr_matrix, banned: sparse.csr_matrix) -> sparse.csr_matrix:
+    return keep_entries(matrix, find_sorted(np.sort(cell_keys(banned)), cell_keys(matrix)) < 0)
+
+
+def same_row(row: np.ndarray, n_rows: int) -> sparse.csr_matrix:
+    """The non-zero entries of a vector, in each of `n_rows` rows."""
+    columns = np.flatnonzero(row)
+    bounds = np.arange(n_rows + 1) * len(columns)
+    parts = np.tile(row[columns], n_rows), np.tile(columns, n_rows), bounds
+    return sparse.csr_matrix(parts, shape=(n_rows, len(row)))
+
+
+def column_sums(matrix: sparse.csr_matrix, data: np.ndarray | None = None) -> np.ndarray:
+    """The sum of `data` in each column; without it, the number of entries."""
+    return np.bincount(matrix.indices, data, matrix.shape[1]).astype(np.float32)

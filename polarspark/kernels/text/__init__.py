@@ -1,0 +1,1 @@
+"""Words, tags and sentiment, a batch of texts at a time."""

@@ -1,0 +1,1 @@
+"""Result folders, model files and the label store."""

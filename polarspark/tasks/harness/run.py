@@ -1,0 +1,204 @@
+"""What every job file works with: stages, inputs, tables, findings and the report."""
+
+from __future__ import annotations
+
+import json
+import platform
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from rich.console import Console
+from rich.text import Text
+
+import polarspark
+from polarspark.engine import runtime
+from polarspark.engine.paths import LocalPath, Location, locate
+from polarspark.errors import InputError
+from polarspark.io.ratings.reader import load_ratings
+from polarspark.io.scaled import scale_of
+from polarspark.io.small_tables import load_items, titles_of
+from polarspark.io.table.row_counts import Intake, Loaded
+from polarspark.options.base import Job, RatingsOptions, ReadOptions
+from polarspark.storage.result_folder import RUN_FILE, staged, write_table
+
+if TYPE_CHECKING:
+    from polarspark.report.page import Section
+
+SCRATCH = "scratch"
+
+
+@dataclass
+class Run:
+    """One run of one job. Everything it writes goes to `folder`, which is still hidden."""
+
+    job: str
+    options: Job
+    spark: SparkSession
+    folder: Location
+    console: Console
+    facts: dict[str, Any] = field(default_factory=dict)  # the job's own keys in run.json
+    findings: list[str] = field(default_factory=list)  # printed last, and atop the report
+    closing: list[str] = field(default_factory=list)  # printed after them
+    sections: list[Section] = field(default_factory=list)  # the rest of the report
+    seconds: dict[str, float] = field(default_factory=dict)
+    intakes: dict[str, Intake] = field(default_factory=dict)
+    tables: dict[str, DataFrame] = field(default_factory=dict)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Show progress, and record the seconds. Stages do not nest."""
+        started = time.perf_counter()
+        with self.console.status(Text(name)) if self.console.is_terminal else nullcontext():
+            yield
+        took = time.perf_counter() - started
+        self.seconds[name] = round(self.seconds.get(name, 0) + took, 2)
+        self.console.print(f"{took:7.1f} s  {name}", style="dim")
+
+    def take(self, loaded: Loaded, name: str = "input") -> DataFrame:
+        """A reader's usable rows. Its account goes to run.json, and its rejects to a table."""
+        self.intakes[name] = loaded.intake
+        notes = loaded.intake.notes
+        self.findings.append(f"{name.capitalize()}: {loaded.intake.summary()}.")
+        if notes.get("header") is False and notes.get("format") == "csv":
+            order = ", ".join(f"{role} = {at}" for role, at in notes["columns"].items())
+            self.findings.append(f"No header; columns assumed: {order}. --columns changes that.")
+        return loaded.frame
+
+    def ratings(self, *needs: str, **overrides: Any) -> DataFrame:
+        """Read --input as ratings that have the columns in `needs` ("user_id", "rating")."""
+        options: Any = self.options
+        with self.stage("read"):
+            how = RatingsOptions(**options.pick(RatingsOptions) | overrides)
+            loaded = load_ratings(self.spark, options.input, how)
+        columns = loaded.intake.notes["columns"]
+        for column in (each for each in needs if each not in columns):
+            key = column.removesuffix("_id")
+            names = ", ".join([*columns.values(), *loaded.intake.notes["unused_columns"]])
+            raise InputError(
+                f"{self.job} needs {key}s, and {options.input} has no {key} column; its columns "
+                f"are: {names}. If one of them is, say which with --columns {key}=NAME."
+            )
+        ratings = self.take(loaded)
+        if scale := scale_of(ratings):
+            origin = " (inferred; --scale sets it)" if how.scale is None else ""
+            self.findings.append(f"Scale: {scale}{origin}.")
+        return ratings
+
+    @property
+    def side_options(self) -> ReadOptions:
+        """How to read a table that goes with the input: --columns and --format are not for it."""
+        return ReadOptions(max_unreadable=getattr(self.options, "max_unreadable", 0.01))
+
+    @cached_property
+    def item_details(self) -> DataFrame | None:
+        """The --items table, if one was given."""
+        path = getattr(self.options, "items", None)
+        return self.take(load_items(self.spark, path, self.side_options), "items") if path else None
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """Titles from --items, by the text of the item's id."""
+        return titles_of(self.item_details)
+
+    def write(self, name: str, frame: DataFrame) -> DataFrame:
+        """Write a table of the result, and return it in a form that is cheap to read again."""
+        stored = self.folder / name
+        if self.options.output_format != "parquet":
+            stored = self.folder / SCRATCH / "tables" / name
+        write_table(frame, stored, "parquet")
+        self.tables[name] = self.spark.read.schema(frame.schema).parquet(
+            runtime.literal(stored.uri)
+        )
+        if self.options.output_format != "parquet":
+            write_table(self.tables[name], self.folder / name, self.options.output_format)
+        return self.tables[name]
+
+    def finish(self) -> dict[str, Any]:
+        """Write the rejects, the report and, last of all, run.json."""
+        from polarspark.report.page import Section, render
+
+        with self.stage("report"):
+            self._write_rejects()
+            timings = [{"stage": name, "seconds": took} for name, took in self.seconds.items()]
+            page = render(self.job, self.findings, [*self.sections, Section("Time", table=timings)])
+            (self.folder / "report.html").write_bytes(page.encode(errors="replace"))
+        if prefix := self.options.output_tables:
+            with self.stage("catalog"):
+                mode = "overwrite" if self.options.overwrite else "error"
+                for name, table in self.tables.items():
+                    writer = table.write.option("overwriteSchema", True)
+                    writer.saveAsTable(prefix + name, mode=mode)
+        (self.folder / SCRATCH).delete()
+        record = self._record()
+        text = json.dumps(record, indent=2, ensure_ascii=False, default=_plain)
+        (self.folder / RUN_FILE).write_bytes(text.encode(errors="replace"))
+        return json.loads(text)
+
+    def _write_rejects(self) -> None:
+        rejects = [
+            intake.rejects.select(F.lit(name).alias("input"), "reason", "row")
+            for name, intake in self.intakes.items()
+            if intake.rejected
+        ]
+        if rejects:
+            self.write("rejects", reduce(lambda a, b: a.union(b), rejects))
+
+    def _record(self) -> dict[str, Any]:
+        accounts = {name: _account(intake) for name, intake in self.intakes.items()}
+        main = accounts.get("input", {})
+        return {
+            "job": self.job,
+            **self.facts,
+            "options": self.options.model_dump(mode="json"),
+            "versions": {
+                "polarspark": polarspark.__version__,
+                "python": platform.python_version(),
+                "spark": self.spark.version,
+                "numpy": np.__version__,
+                "pyarrow": pa.__version__,
+            },
+            "rows": {key: main[key] for key in ("read", "used", "rejected") if key in main},
+            "inputs": accounts,
+            "seconds": self.seconds,
+            "findings": self.findings,
+            "outputs": [name for name in self.folder.names() if not name.startswith(".")],
+        }
+
+
+def complete(
+    job: str,
+    options: Job,
+    spark: SparkSession,
+    work: Callable[[Run, Any], None],
+    after_spark: ExitStack,
+) -> dict[str, Any]:
+    """Do a job's work in a hidden folder, put that in place, and print the findings."""
+    target = locate(spark, options.output)
+    with staged(spark, target, options.paths_read(), overwrite=options.overwrite) as folder:
+        if isinstance(folder, LocalPath):  # a write that is cut short may bring the folder back
+            after_spark.callback(folder.delete)
+        run = Run(job, options, spark, folder, Console(stderr=True, markup=False, highlight=False))
+        with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri):
+            work(run, options)
+            record = run.finish()
+    lines = [*run.findings, *run.closing, f"Report: {target / 'report.html'}"]
+    print("\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines))
+    return record
+
+
+def _account(intake: Intake) -> Mapping[str, Any]:
+    counts = {"read": intake.read, "used": intake.used, "rejected": intake.rejected}
+    return {"path": intake.name, **counts, **intake.notes}
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
