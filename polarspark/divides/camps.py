@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.kernels.divides.camps import Divide, find_divide
-from polarspark.options.models import CampsOptions
+from polarspark.options.divides import CampsOptions
 from polarspark.recommend.histories import Histories, pack, users_of
 from polarspark.scale import Scale
 

@@ -21,11 +21,11 @@ from polarspark.evaluate.candidates import (
     title,
     with_baselines,
 )
-from polarspark.evaluate.held_out import Judge, sampled_users
-from polarspark.evaluate.results import Tally, best_options, comparisons_table, metrics_table
+from polarspark.evaluate.held_out import HeldOut, sampled_users
+from polarspark.evaluate.results import MetricSums, best_options, comparisons_table, metrics_table
 from polarspark.evaluate.sides import Labels, labels_of, load_labels, sides_of_camps
 from polarspark.evaluate.splits import split_ratings
-from polarspark.evaluate.training import Contest
+from polarspark.evaluate.training import Training
 from polarspark.io.ratings.reader import as_ratings, read_ratings
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import as_items
@@ -88,7 +88,7 @@ def evaluate(
     """`evaluate_recommenders` for tables that have been read. `stage` wraps each step."""
     asked = asked_for(options)
     candidates = with_baselines(asked)
-    tallies = {candidate: Tally() for candidate in candidates}
+    tallies = {candidate: MetricSums() for candidate in candidates}
     camps_by_fold: list[Camps | None] = []
     with stage("split"):
         splits = split_ratings(ratings, **options.pick(SplitOptions))
@@ -96,14 +96,14 @@ def evaluate(
     for train, test in splits:
         with runtime.temporary():
             with stage("prepare"):
-                contest = Contest(_read_again(train), items, options)
-                judge, camps = _prepare(contest, test.where(measured), labels, candidates)
+                training = Training(_read_again(train), items, options)
+                held_out, camps = _prepare(training, test.where(measured), labels, candidates)
             camps_by_fold.append(camps)
             if not (camps and camps.stable):
                 tallies = {
                     c: tally for c, tally in tallies.items() if c.strategy != RANDOM_OPPOSITE
                 }
-            _measure(contest, judge, tallies, stage)
+            _measure(training, held_out, tallies, stage)
     metrics = metrics_table(tallies)
     notes = _notes(metrics, labels, camps_by_fold)
     return Evaluation(
@@ -120,43 +120,45 @@ def _read_again(train: DataFrame) -> DataFrame:
 
 
 def _prepare(
-    contest: Contest, test: DataFrame, labels: Labels | None, candidates: list[Candidate]
-) -> tuple[Judge, Camps | None]:
-    options = contest.options
+    training: Training, test: DataFrame, labels: Labels | None, candidates: list[Candidate]
+) -> tuple[HeldOut, Camps | None]:
+    options = training.options
     for candidate in candidates:
-        contest.prepare(candidate)
-    camps = contest.prepare(POPULAR)[1]
-    sides = labels.sides(contest.train, options.margin) if labels else None
+        training.prepare(candidate)
+    camps = training.prepare(POPULAR)[1]
+    sides = labels.sides(training.train, options.margin) if labels else None
     if not labels and camps and camps.stable:
         sides = sides_of_camps(camps, options.margin)
-    judge = Judge.of(test, sides, options)
-    if judge.users.empty:
+    held_out = HeldOut.of(test, sides, options)
+    if held_out.users.empty:
         raise InputError(
             "The split leaves nothing to test on. Give more ratings, or raise --test-share."
         )
-    if labels and not (judge.users["side"].any() and len(judge.item_sides)):
+    if labels and not (held_out.users["side"].any() and len(held_out.item_sides)):
         raise InputError(
             "By these labels, no measured user or no item has a side. Check that their ids are "
             "those of the ratings, or lower --margin."
         )
-    needed = len(judge.users) * len(candidates) * _BYTES_PER_USER
+    needed = len(held_out.users) * len(candidates) * _BYTES_PER_USER
     check_memory(needed, "The users' metrics", "Lower --max-users, or try fewer combinations.")
-    return judge, camps
+    return held_out, camps
 
 
-def _measure(contest: Contest, judge: Judge, tallies: dict[Candidate, Tally], stage: Stage) -> None:
+def _measure(
+    training: Training, held_out: HeldOut, tallies: dict[Candidate, MetricSums], stage: Stage
+) -> None:
     sharing_a_model = defaultdict(list)
     for candidate in tallies:
-        sharing_a_model[contest.fit_key(candidate)].append(candidate)
+        sharing_a_model[training.fit_key(candidate)].append(candidate)
     for group in sharing_a_model.values():
         fitted = group[0] if group[0].strategy in SOFTENING else group[0].plain()
         with stage(title(**fitted.key)), runtime.temporary():
-            model = contest.fit(fitted)
-            errors = {"rmse": judge.squared_errors(model)} if model.predicts_ratings else {}
+            model = training.fit(fitted)
+            errors = {"rmse": held_out.squared_errors(model)} if model.predicts_ratings else {}
             for candidate in group:
-                lists = contest.lists(candidate, model, judge.user_ids)
-                ratios, coverage = judge.list_metrics(model, lists)
-                tallies[candidate].add(judge.users.index, ratios | errors, coverage)
+                lists = training.lists(candidate, model, held_out.user_ids)
+                ratios, coverage = held_out.list_metrics(model, lists)
+                tallies[candidate].add(held_out.users.index, ratios | errors, coverage)
 
 
 def _notes(metrics: pd.DataFrame, labels: Labels | None, by_fold: list[Camps | None]) -> list[str]:

@@ -26,7 +26,7 @@ _BYTES_PER_LIST_ENTRY = 200
 
 
 @dataclass(frozen=True)
-class Judge:
+class HeldOut:
     """`users` has n_relevant and side for each user who is measured, by the text of their id."""
 
     test: DataFrame
@@ -35,7 +35,7 @@ class Judge:
     k: int
 
     @classmethod
-    def of(cls, test: DataFrame, sides: Sides | None, options: EvaluationOptions) -> "Judge":
+    def of(cls, test: DataFrame, sides: Sides | None, options: EvaluationOptions) -> "HeldOut":
         rating = F.col("rating") if scale_of(test) else F.lit(None).cast("double")
         relevant = _is_relevant(test, options.relevant_from).alias("relevant")
         test = runtime.materialize(

@@ -17,7 +17,7 @@ _COMPARED = [*KEYS, "against", "metric", "difference", "low", "high", "p_value",
 
 
 @dataclass
-class Tally:
+class MetricSums:
     """One candidate's sums so far: a row a user, and two columns a metric."""
 
     sums: pd.DataFrame | None = None
@@ -45,7 +45,7 @@ class Tally:
         return {name: ratio for name, ratio in found.items() if ratio.weight.any()}
 
 
-def metrics_table(tallies: dict[Candidate, Tally]) -> pd.DataFrame:
+def metrics_table(tallies: dict[Candidate, MetricSums]) -> pd.DataFrame:
     rows = []
     for candidate, tally in tallies.items():
         for name, ratio in tally.ratios().items():
@@ -57,7 +57,7 @@ def metrics_table(tallies: dict[Candidate, Tally]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype({"n_users": "Int64"})
 
 
-def comparisons_table(tallies: dict[Candidate, Tally]) -> pd.DataFrame:
+def comparisons_table(tallies: dict[Candidate, MetricSums]) -> pd.DataFrame:
     """Each candidate against the hotlist and its own plain model; bridge also against random."""
     rows = []
     for candidate, tally in tallies.items():

@@ -12,7 +12,7 @@ from polarspark.io.table.columns import ITEM, USER, Field, TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import read_table
-from polarspark.options.base import ReadOptions
+from polarspark.options.reading import ReadOptions
 
 _LABEL = Field("label", "label", "text", ("party", "side", "camp", "group", "view", "leaning"))
 

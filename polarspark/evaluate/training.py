@@ -10,14 +10,9 @@ from polarspark.engine import runtime
 from polarspark.evaluate.baseline import random_opposite
 from polarspark.evaluate.candidates import RANDOM_OPPOSITE, Candidate
 from polarspark.io.scaled import scale_of
+from polarspark.options.divides import CampsOptions
 from polarspark.options.evaluation import EvaluationOptions
-from polarspark.options.models import (
-    CampsOptions,
-    DiversityOptions,
-    FitOptions,
-    FormulaOptions,
-    ModelOptions,
-)
+from polarspark.options.models import DiversityOptions, FitOptions, FormulaOptions, ModelOptions
 from polarspark.polarization.detect import detect_polarization
 from polarspark.recommend.fitting import fit_packed, pack_for
 from polarspark.recommend.histories import Histories
@@ -27,7 +22,7 @@ from polarspark.strategies.registry import SOFTENING, model_options, training_ra
 
 
 @dataclass
-class Contest:
+class Training:
     """Candidates share what they can: the packed ratings, the camps, the items' polarization."""
 
     train: DataFrame

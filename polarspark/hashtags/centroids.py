@@ -10,8 +10,8 @@ from scipy import sparse
 
 from polarspark.engine import runtime
 from polarspark.engine.memory import check_memory
-from polarspark.kernels.sparse import column_sums, presence
-from polarspark.kernels.text.tfidf import STOP_WORDS, Vocabulary, inverse_frequency, with_data
+from polarspark.kernels.sparse import column_sums, presence, with_data
+from polarspark.kernels.text.tfidf import STOP_WORDS, Vocabulary, inverse_frequency
 from polarspark.kernels.text.tokens import Tokens, split_at_spaces
 
 MAX_WORDS = 200_000

@@ -18,7 +18,7 @@ from polarspark.kernels.hashtags.metrics import average_precision, twin_groups
 from polarspark.kernels.hashtags.trials import Fold, Setting, fits
 from polarspark.kernels.statistics import holm_adjust, mean_interval, paired_test
 from polarspark.kernels.text.tokens import Tokens
-from polarspark.options.hashtags import EvaluationOptions, split_options
+from polarspark.options.hashtags import HashtagTrialOptions, split_options
 
 Split = tuple[np.ndarray, np.ndarray]
 _TRIALS = (
@@ -50,13 +50,13 @@ class HashtagEvaluation:
 
 
 def evaluate_hashtags(posts: DataFrame, **options: Any) -> HashtagEvaluation:
-    """Measure methods on posts with a `text` column; see `EvaluationOptions` and `PostsOptions`."""
-    reading, how = split_options(options, EvaluationOptions)
+    """Measure methods on posts with text; see `HashtagTrialOptions` and `PostsOptions`."""
+    reading, how = split_options(options, HashtagTrialOptions)
     with runtime.workspace():
         return evaluate_posts(load_posts(posts.sparkSession, posts, reading, "tags").frame, how)
 
 
-def evaluate_posts(posts: DataFrame, options: EvaluationOptions) -> HashtagEvaluation:
+def evaluate_posts(posts: DataFrame, options: HashtagTrialOptions) -> HashtagEvaluation:
     """As `evaluate_hashtags`, for what the reader returns, inside a workspace."""
     sample, k = sample_posts(posts, options.max_posts, options.seed), options.top_k
     splits = split_posts(sample, options)
@@ -95,7 +95,7 @@ def evaluate_posts(posts: DataFrame, options: EvaluationOptions) -> HashtagEvalu
     )
 
 
-def split_posts(sample: Sample, options: EvaluationOptions) -> list[Split]:
+def split_posts(sample: Sample, options: HashtagTrialOptions) -> list[Split]:
     """Training and test rows. Posts with the same words are never on both sides."""
     _, twins = np.unique(twin_groups(sample.words, options.seed), return_inverse=True)
     if (n_distinct := twins.max() + 1) < 2 * options.folds:
@@ -122,7 +122,7 @@ def split_posts(sample: Sample, options: EvaluationOptions) -> list[Split]:
 
 
 def _run_trials(
-    spark: SparkSession, sample: Sample, splits: list[Split], options: EvaluationOptions
+    spark: SparkSession, sample: Sample, splits: list[Split], options: HashtagTrialOptions
 ) -> pa.Table:
     shared = runtime.share(spark, (sample.words, sample.tags, splits))
     work = [(fold, fit) for fold in range(len(splits)) for fit in fits(options)]

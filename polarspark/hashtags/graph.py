@@ -20,7 +20,7 @@ from polarspark.hashtags import centroids, counts, stories
 from polarspark.hashtags.tagging import no_hashtags, tagged_posts
 from polarspark.io.posts.reader import load_posts
 from polarspark.kernels.hashtags.similarity import nearest_rows
-from polarspark.kernels.text.tfidf import unit_rows
+from polarspark.kernels.sparse import unit_rows
 from polarspark.options.hashtags import GraphOptions, split_options
 
 Stage = Callable[[str], AbstractContextManager[Any]]
@@ -111,7 +111,7 @@ def map_posts(posts: DataFrame, options: GraphOptions, stage: Stage = nullcontex
         sure = together[(together["count"] >= min(min_count - 1, 2)) & (together["weight"] > 0)]
         cells = sure["weight"], (sure["tag"], sure["other"])
         graphs = {"cooccurrence": sparse.csr_matrix(cells, similar.shape), "similarity": similar}
-        told = stories.tell(graphs, nodes, unit, vocabulary, sets, options)
+        told = stories.describe_stories(graphs, nodes, unit, vocabulary, sets, options)
     by_use = usage.to_pandas().sort_values("n_posts", ascending=False, ignore_index=True)
     tables = tags, pairs, _similarity(spark, links), told
     return HashtagGraph(*tables, nodes, links, by_use, n_tagged, n_short, min_count)

@@ -9,9 +9,9 @@ from polarspark.hashtags.tagging import ENGLISH
 from polarspark.kernels.hashtags.corpus import without_symbols
 from polarspark.kernels.hashtags.similarity import nearest_rows
 from polarspark.kernels.hashtags.stories import clique_stories, cliques, mutual_links, polarization
-from polarspark.kernels.sparse import column_sums, presence
+from polarspark.kernels.sparse import column_sums, presence, unit_rows
 from polarspark.kernels.text import vader
-from polarspark.kernels.text.tfidf import Vocabulary, unit_rows
+from polarspark.kernels.text.tfidf import Vocabulary
 from polarspark.kernels.text.tokens import Tokens
 from polarspark.options.hashtags import GraphOptions
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from polarspark.engine import runtime
 from polarspark.hashtags.counts import story_sizes
 from polarspark.kernels.hashtags.stories import clique_stories, louvain_stories, mutual_links
-from polarspark.kernels.sparse import top_per_row
-from polarspark.kernels.text.tfidf import Vocabulary, with_data
+from polarspark.kernels.sparse import top_per_row, with_data
+from polarspark.kernels.text.tfidf import Vocabulary
 from polarspark.kernels.text.tokens import Tokens
 from polarspark.options.hashtags import GraphOptions
 
@@ -21,7 +21,7 @@ _SCHEMA = (
 )
 
 
-def tell(
+def describe_stories(
     graphs: dict[str, sparse.csr_matrix],
     nodes: pd.DataFrame,
     unit_centroids: sparse.csr_matrix,

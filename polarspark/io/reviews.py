@@ -14,7 +14,7 @@ from polarspark.io.table.columns import ITEM, RATING, USER, Field, TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import read_table
-from polarspark.options.base import RatingsOptions, ReadOptions
+from polarspark.options.reading import RatingsOptions, ReadOptions
 from polarspark.scale import infer_scale, parse_bounds
 
 _REVIEW_FIELDS = (
@@ -64,9 +64,9 @@ def load_reviews(
     if not len(tally):
         return replace(loaded, frame=loaded.frame.drop("rating"))
     scale = infer_scale(tally["rating"].to_numpy(), tally["count"].to_numpy(), bounds)
-    notes = {**loaded.intake.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
+    notes = {**loaded.counts.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
     frame = on_scale(loaded.frame, scale)
-    return Loaded(frame, replace(loaded.intake, notes=notes))
+    return Loaded(frame, replace(loaded.counts, notes=notes))
 
 
 def load_affect_lexicon(

@@ -11,7 +11,7 @@ from polarspark.io.table.columns import ITEM, USER, Field, TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import read_table
-from polarspark.options.base import ReadOptions
+from polarspark.options.reading import ReadOptions
 
 
 def _optional_text(name: str, *aliases: str) -> Field:
@@ -75,7 +75,7 @@ def load_discovery(spark: SparkSession, data: Input, options: ReadOptions | None
         for user, low, high in ranges.where("low < 0 or high > 1 or low < high").head(1):
             given = f"{low:g}" if low == high else f"both {low:g} and {high:g}"
             raise InputError(
-                f"{loaded.intake.name} gives user {user} the discovery factor {given}. "
+                f"{loaded.counts.name} gives user {user} the discovery factor {given}. "
                 "Give each user one factor from 0 to 1: 0.3 means 30%."
             )
     factors = ranges.select("user_id", F.col("low").alias("discovery"))

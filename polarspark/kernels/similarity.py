@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.text.tfidf import with_data
+from polarspark.kernels.sparse import with_data
 from polarspark.kernels.top_k import top_k
 from polarspark.kernels.users import minus_row_means
 

@@ -3,8 +3,29 @@
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.text.tfidf import row_of_entries, with_data
-from polarspark.kernels.text.tokens import spans
+
+def row_of_entries(matrix: sparse.csr_matrix) -> np.ndarray:
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def with_data(matrix: sparse.csr_matrix, data: np.ndarray) -> sparse.csr_matrix:
+    """Other values in the same cells."""
+    return sparse.csr_matrix((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def unit_rows(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Each row scaled to length 1; an empty row stays empty."""
+    squares = np.ravel(with_data(matrix, (matrix.data**2).astype(np.float64)).sum(axis=1))
+    norms = np.sqrt(np.where(squares > 0, squares, 1)).astype(matrix.dtype)
+    return with_data(matrix, matrix.data / np.repeat(norms, np.diff(matrix.indptr)))
+
+
+def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges `start .. start + length`, one after the other."""
+    ends = np.cumsum(lengths)
+    places = np.repeat(starts - (ends - lengths), lengths)
+    places += np.arange(len(places))
+    return places
 
 
 def top_per_row(matrix: sparse.csr_matrix, k: int) -> sparse.csr_matrix:

@@ -1,6 +1,5 @@
 """Options that every job shares, and how any options are checked."""
 
-import codecs
 import difflib
 import os
 from collections.abc import Mapping
@@ -20,8 +19,6 @@ from polarspark.errors import InputError
 
 T = TypeVar("T")
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that are recognized without being named
-
 
 def _as_many(value: Any) -> Any:
     values = value if isinstance(value, list | tuple) else [value]
@@ -34,14 +31,6 @@ def _as_many(value: Any) -> Any:
 
 def _as_path(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-def _as_pairs(value: Any) -> Any:
-    return ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, Mapping) else value
-
-
-def _as_range(value: Any) -> Any:
-    return ":".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_many)]
@@ -116,37 +105,6 @@ class Seeded(Options):
     """The same seed gives the same result."""
 
 
-class ReadOptions(Options):
-    format: Literal[
-        "auto", "csv", "json", "parquet", "orc", "delta", "table", "netflix", "wide", "histograms"
-    ] = "auto"
-    """What the input is. Only table, wide and histograms cannot be told from the file itself."""
-    encoding: str | None = None
-    """Encoding of text input. UTF-8, UTF-16 and cp1252 are recognized without it."""
-    columns: Annotated[str | None, BeforeValidator(_as_pairs)] = None
-    """Columns by name or by position from 1, as in user=uid,item=2. time=none ignores one."""
-    time_format: str | None = None
-    """How dates are written, as in %d/%m/%Y, where the file leaves that open."""
-    max_unreadable: Share = 0.01
-    """Stop when a greater share of the rows cannot be parsed."""
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
-        try:
-            "".encode(name or "utf-8")
-        except LookupError:
-            raise ValueError("no such encoding; try utf-8, utf-16 or cp1252") from None
-        return name and codecs.lookup(name).name
-
-
-class RatingsOptions(ReadOptions):
-    scale: Annotated[str | None, BeforeValidator(_as_range)] = None
-    """The rating scale as MIN:MAX. Inferred and printed when absent."""
-    missing: Several[float] = ()
-    """Values that mean "not rated", such as 0 or 99."""
-
-
 class Job(Seeded):
     """A job that writes a result folder."""
 
@@ -171,19 +129,3 @@ _INPUT_OPTIONS = {
     *("input", "items", "discovery_table", "groups", "labels", "classifier", "load", "train"),
     *("users", "queries", "affect_lexicon", "user_labels", "item_labels", "replay"),
 }
-
-
-class _Input(Options):
-    input: PathText
-    """A file, folder or glob, compressed or not; or table:NAME for a catalog table."""
-
-
-class ReadingJob(ReadOptions, Job, _Input):
-    """A job that reads an input."""
-
-
-class RatingsJob(RatingsOptions, ReadingJob):
-    """A job that reads ratings."""
-
-    items: PathText | None = None
-    """A table of item_id with title, genres or text, such as MovieLens' movies.csv."""

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from polarspark.errors import InputError
-from polarspark.options.base import ENCODINGS, Options
+from polarspark.options.base import Options
+from polarspark.options.reading import ENCODINGS
 
 
 def read_config(path: str | os.PathLike[str], declared: type[Options]) -> dict[str, Any]:

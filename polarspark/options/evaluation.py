@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from polarspark.errors import InputError
-from polarspark.options.base import Count, PathText, RatingsJob, Seeded, Several, Share
+from polarspark.options.base import Count, PathText, Seeded, Several, Share
+from polarspark.options.divides import CampsOptions
 from polarspark.options.models import (
-    CampsOptions,
     DiversityOptions,
     FitOptions,
     FormulaOptions,
@@ -17,6 +17,7 @@ from polarspark.options.models import (
     Strategy,
     TopK,
 )
+from polarspark.options.reading import RatingsJob
 
 MAX_CANDIDATES = 500
 

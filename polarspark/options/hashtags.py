@@ -5,17 +5,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import Field
 
-from polarspark.options.base import (
-    Count,
-    Job,
-    Options,
-    PathText,
-    ReadingJob,
-    ReadOptions,
-    Seeded,
-    Several,
-    Share,
-)
+from polarspark.options.base import Count, Job, Options, PathText, Seeded, Several, Share
+from polarspark.options.reading import ReadingJob, ReadOptions
 
 Method = Literal["ranker", "knn", "nmf", "mixed-nmf", "asymmetric-nmf", "popular", "popular-1"]
 Widen = Literal["none", "similarity", "cooccurrence"]
@@ -81,7 +72,7 @@ class SuggestOptions(Options):
     """Add the words and the nearest posts behind each suggestion."""
 
 
-class EvaluationOptions(Seeded):
+class HashtagTrialOptions(Seeded):
     method: Annotated[Several[Method], Field(min_length=1)] = get_args(Method)
     """The methods to compare."""
     split: Literal["folds", "time"] = "folds"
@@ -118,6 +109,6 @@ class HashtagRecommendJob(SuggestOptions, MethodOptions, PostsOptions, Job):
     """Use a saved model/ in place of --input."""
 
 
-class HashtagEvaluateJob(EvaluationOptions, PostsOptions, ReadingJob):
+class HashtagEvaluateJob(HashtagTrialOptions, PostsOptions, ReadingJob):
     input: PathText
     """Tagged posts: a file, folder or glob, table:NAME, or generated:N."""

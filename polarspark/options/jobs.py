@@ -10,7 +10,7 @@ JOBS = {
     "detect": ("detection", "Score how polarized each item's ratings are."),
     "depolarize": ("recommending", "Soften the ratings of polarized items (PrCP)."),
     "recommend": ("recommending", "Write each user's best unseen items, with a discovery dial."),
-    "camps": ("recommending", "Find the two camps, and how each item leans."),
+    "camps": ("divides", "Find the two camps, and how each item leans."),
     "groups": ("recommending", "Recommend to groups of users."),
     "evaluate": ("evaluation", "Measure models and strategies on held-out ratings."),
     "simulate": ("simulation", "Simulate users and a recommender in a feedback loop."),

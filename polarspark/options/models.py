@@ -108,18 +108,6 @@ class SoftenOptions(FormulaOptions, Discovery):
     pass
 
 
-class CampsOptions(Seeded):
-    min_agreement: Share = 0.8
-    """Camps need two halves of the users to find axes that correlate this well."""
-    min_explained: Share = 0.2
-    """Camps need the axis to explain this share of the residual variance."""
-
-
-class BridgeOptions(CampsOptions, Discovery):
-    margin: Share = 0.15
-    """bridge: the other camp must prefer an item by this share of the scale."""
-
-
 class GroupOptions(TopK):
     relevance: Literal["average", "least-misery"] = "average"
     """A group's liking for an item: its members' mean, or the least."""

@@ -1,10 +1,9 @@
 """Options of the jobs that soften, recommend and find camps."""
 
-from polarspark.options.base import Job, Options, PathText, RatingsJob
+from polarspark.options.base import Job, Options, PathText
 from polarspark.options.detection import DetectOptions
+from polarspark.options.divides import BridgeOptions
 from polarspark.options.models import (
-    BridgeOptions,
-    CampsOptions,
     GroupOptions,
     ListOptions,
     ModelOptions,
@@ -12,6 +11,7 @@ from polarspark.options.models import (
     Strategy,
     TopK,
 )
+from polarspark.options.reading import RatingsJob
 
 
 class _Softening(SoftenOptions, DetectOptions):
@@ -36,10 +36,6 @@ class DepolarizeJob(_Softening, RatingsJob):
 class RecommendJob(BridgeOptions, _Fitting, ListOptions, _Softening, _Strategy, RatingsJob):
     users: PathText | None = None
     """A table of user_id: recommend to these only. One without ratings gets the hotlist."""
-
-
-class CampsJob(CampsOptions, RatingsJob):
-    pass
 
 
 class _Groups(Options):

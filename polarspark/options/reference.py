@@ -5,8 +5,9 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from polarspark.options.base import Job, RatingsJob, flag
+from polarspark.options.base import Job, flag
 from polarspark.options.jobs import JOBS, options_of
+from polarspark.options.reading import RatingsJob
 
 _INTRODUCTION = """# Options
 

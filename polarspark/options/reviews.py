@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from polarspark.options.base import Count, PathText, RatingsJob, Seeded
+from polarspark.options.base import Count, PathText, Seeded
+from polarspark.options.reading import RatingsJob
 
 
 class SentimentOptions(Seeded):

@@ -13,7 +13,7 @@ from polarspark.io.table.columns import ITEM, Field, TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import read_table
-from polarspark.options.base import ReadOptions
+from polarspark.options.reading import ReadOptions
 from polarspark.storage.label_store import SQLITE_HEADER, LabelStore
 
 LABELS = TableSpec(
@@ -49,7 +49,7 @@ def load_labels(spark: SparkSession, data: Input, options: ReadOptions | None = 
     if "rater" in rows.columns:
         is_signed = F.coalesce(F.col("rater") != "", F.lit(False))
         rows = rows.where(is_signed).distinct().union(rows.where(~is_signed))
-    account = replace(loaded.intake, name=str(store.path)) if store else loaded.intake
+    account = replace(loaded.counts, name=str(store.path)) if store else loaded.counts
     return Loaded(rows.select(*vote), account)
 
 

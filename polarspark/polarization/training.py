@@ -15,7 +15,7 @@ from polarspark.io.table.raw_table import Input
 from polarspark.options.detection import TrainOptions
 from polarspark.polarization.batches import as_matrix
 from polarspark.polarization.classifier import Classifier
-from polarspark.polarization.labelling.agreement import Tally
+from polarspark.polarization.labelling.agreement import Votes
 from polarspark.polarization.labels import load_labels
 from polarspark.polarization.validation import Trial, cross_validate, fit_classifier
 
@@ -29,7 +29,7 @@ class Training:
     classifier: Classifier
     metrics: DataFrame
     trials: dict[str, Trial]
-    tally: Tally
+    tally: Votes
     n_items: int
 
 
@@ -49,7 +49,7 @@ def train_on_votes(histograms: DataFrame, votes: DataFrame, options: TrainOption
     cast = runtime.collect(votes.limit(MAX_VOTES + 1)).to_pydict()
     if len(cast["label"]) > MAX_VOTES:
         raise InputError(f"There are over {MAX_VOTES:,} labels, which is the limit. Use a sample.")
-    tally = Tally.of(zip(cast["item_id"], cast["label"], strict=True))
+    tally = Votes.of(zip(cast["item_id"], cast["label"], strict=True))
     counts, labels = _examples(histograms, votes, tally.majority)
     if min(labels.sum(), (~labels).sum()) < options.folds:
         raise InputError(

@@ -17,8 +17,8 @@ from polarspark.errors import InputError
 from polarspark.io.scaled import scale_of
 from polarspark.kernels.reviews.models import LogisticSentiment, PooledSentiment
 from polarspark.kernels.reviews.text import count_terms, review_tokens
+from polarspark.kernels.sparse import with_data
 from polarspark.kernels.text.genres import genre_lists
-from polarspark.kernels.text.tfidf import with_data
 from polarspark.kernels.text.vader import load_lexicon
 from polarspark.options.reviews import SentimentOptions
 

@@ -18,7 +18,8 @@ from polarspark.kernels.recommend.bridge import bridge_lists
 from polarspark.kernels.recommend.ranker import Scored
 from polarspark.kernels.top_k import Lists, Pick
 from polarspark.kernels.users import Users
-from polarspark.options.models import BridgeOptions, CampsOptions, ListOptions
+from polarspark.options.divides import BridgeOptions, CampsOptions
+from polarspark.options.models import ListOptions
 from polarspark.recommend.lists import Rule, Select
 from polarspark.recommend.model import Ids, Recommender
 from polarspark.strategies.softening import with_discovery

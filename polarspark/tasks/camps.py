@@ -1,8 +1,7 @@
 """The camps job: users' positions and camps, items' lean and consensus."""
 
 from polarspark.divides.camps import find_camps
-from polarspark.options.models import CampsOptions
-from polarspark.options.recommending import CampsJob
+from polarspark.options.divides import CampsJob, CampsOptions
 from polarspark.report.camps import camp_sections
 from polarspark.tasks.harness.run import Run
 

@@ -8,8 +8,8 @@ from polarspark.errors import InputError
 from polarspark.io.ratings.binning import bin_ratings, required_scale
 from polarspark.io.ratings.histograms import load_histograms
 from polarspark.io.small_tables import titles_of
-from polarspark.options.base import RatingsJob, RatingsOptions
 from polarspark.options.detection import DetectJob, ScoreOptions, TimelineOptions
+from polarspark.options.reading import RatingsJob, RatingsOptions
 from polarspark.polarization.classifier import load_classifier
 from polarspark.polarization.detect import score_histograms
 from polarspark.polarization.timeline import polarization_over_time
@@ -50,7 +50,7 @@ def read_input(run: Run, options: RatingsJob) -> tuple[DataFrame, DataFrame | No
         how = RatingsOptions(**options.pick(RatingsOptions))
         histograms = run.take(load_histograms(run.spark, options.input, how))
     run.findings.append(f"Scale: {required_scale(histograms, 'mean')}.")
-    if unused := run.intakes["input"].notes["unused_columns"]:
+    if unused := run.row_counts["input"].notes["unused_columns"]:
         run.findings.append(f"Columns not taken for counts: {', '.join(unused)}.")
     return histograms, None
 
@@ -68,7 +68,7 @@ def _ratings_for_timeline(
                 "column holds them with --columns time=NAME, or drop --timeline and --period."
             )
         return None
-    if is_asked_for or run.intakes["input"].used <= MAX_RATINGS_FOR_TIMELINE:
+    if is_asked_for or run.row_counts["input"].used <= MAX_RATINGS_FOR_TIMELINE:
         return ratings
     run.findings.append("The ratings have times: add --timeline to follow items over time.")
     return None

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from polarspark.hashtags.evaluation import HashtagEvaluation, evaluate_posts
-from polarspark.options.hashtags import EvaluationOptions, HashtagEvaluateJob
+from polarspark.options.hashtags import HashtagEvaluateJob, HashtagTrialOptions
 from polarspark.report import hashtag_methods as figures
 from polarspark.report.page import Section
 from polarspark.tasks.harness.hashtag_input import describe_funnel, read
@@ -16,7 +16,7 @@ from polarspark.tasks.harness.small_results import write_pandas
 def run(run: Run, options: HashtagEvaluateJob) -> None:
     posts = read(run, options.input)
     with run.stage("evaluate"):
-        result = evaluate_posts(posts, EvaluationOptions(**options.pick(EvaluationOptions)))
+        result = evaluate_posts(posts, HashtagTrialOptions(**options.pick(HashtagTrialOptions)))
     with run.stage("write"):
         for name in ("metrics", "grid", "levels", "comparisons", "networks", "cliques"):
             if len(table := getattr(result, name)):

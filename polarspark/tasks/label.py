@@ -11,10 +11,10 @@ from polarspark.engine.sessions import job_session
 from polarspark.errors import InputError
 from polarspark.io.ratings.histograms import read_histograms
 from polarspark.io.ratings.reader import read_ratings
-from polarspark.options.base import RatingsOptions
 from polarspark.options.detection import DetectOptions, LabelJob
+from polarspark.options.reading import RatingsOptions
 from polarspark.polarization.detect import detect_polarization, score_histograms
-from polarspark.polarization.labelling.agreement import Tally
+from polarspark.polarization.labelling.agreement import Votes
 from polarspark.polarization.labelling.queue import queue_items
 from polarspark.storage.label_store import LabelStore
 
@@ -32,7 +32,7 @@ def run(options: LabelJob) -> None:
     host = f"[{options.host}]" if ":" in options.host else options.host
     print(f"Label at http://{host}:{server.port}/ and stop with Ctrl-C.", flush=True)
     server.serve_forever()
-    print(Tally.of((vote.item_id, vote.label) for vote in store.votes()))
+    print(Votes.of((vote.item_id, vote.label) for vote in store.votes()))
 
 
 def _store_path(options: LabelJob) -> Path:

@@ -9,7 +9,8 @@ from polarspark.divides.camps import Camps, find_camps
 from polarspark.errors import InputError
 from polarspark.io.small_tables import USERS
 from polarspark.io.table.typed_table import read_table
-from polarspark.options.models import BridgeOptions, CampsOptions, ListOptions
+from polarspark.options.divides import BridgeOptions, CampsOptions
+from polarspark.options.models import ListOptions
 from polarspark.options.recommending import RecommendJob
 from polarspark.recommend.model import Recommender
 from polarspark.report.camps import camp_sections
@@ -78,7 +79,7 @@ def _soften(
     if options.strategy in SOFTENING:
         with run.stage("figures"):
             sample, counted = ratings, "the ratings"
-            if run.intakes and run.intakes["input"].used > 4 * _SAMPLED_RATINGS:
+            if run.row_counts and run.row_counts["input"].used > 4 * _SAMPLED_RATINGS:
                 # Rows come in order of a hash of the user, so the first are a fair sample.
                 sample, counted = ratings.limit(_SAMPLED_RATINGS), "a sample of the ratings"
             shifts = count_shifts(training_ratings(options.strategy, sample, items, **softening))

@@ -4,7 +4,7 @@ import pytest
 
 from polarspark import InputError
 from polarspark.evaluate.candidates import asked_for, title, with_baselines
-from polarspark.evaluate.results import Tally, best_options, metrics_table
+from polarspark.evaluate.results import MetricSums, best_options, metrics_table
 from polarspark.kernels.recommend.list_metrics import Ratio
 from polarspark.options.evaluation import EvaluationOptions
 
@@ -46,7 +46,7 @@ def test_bad_options_are_refused(options, message):
 )
 def test_the_best_meets_the_goal(goal, best):
     options = EvaluationOptions(strategy="bridge", rank=4, **goal)
-    tallies = {candidate: Tally() for candidate in asked_for(options)}
+    tallies = {candidate: MetricSums() for candidate in asked_for(options)}
     for candidate, tally in tallies.items():
         dial = np.full(2, candidate.discovery)
         values = {"ndcg": 1 - dial, "rmse": 1 - dial, "ovhr": dial}
@@ -57,7 +57,7 @@ def test_the_best_meets_the_goal(goal, best):
 
 
 def test_folds_add_up_user_by_user():
-    tally = Tally()
+    tally = MetricSums()
     tally.add(pd.Index(["a", "b"]), {"ndcg": Ratio(np.array([1, 0.5]), np.ones(2))}, 0.2)
     tally.add(pd.Index(["b", "c"]), {"ndcg": Ratio(np.array([0.3, 0]), np.array([1, 0]))}, 0.4)
     table = metrics_table({asked_for(EvaluationOptions())[0]: tally})

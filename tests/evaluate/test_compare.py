@@ -10,7 +10,7 @@ import polarspark
 from polarspark import InputError, evaluate_recommenders, run_job
 from polarspark.cli import parse
 from polarspark.evaluate.sides import labels_of
-from polarspark.evaluate.training import Contest
+from polarspark.evaluate.training import Training
 from polarspark.io.scaled import on_scale, scale_of
 
 QUICK = {"solver": "arrow", "rank": 2, "iterations": 1}
@@ -69,17 +69,17 @@ def test_the_jobs_metrics_equal_a_count_by_hand(spark, table, tmp_path):
 def test_no_held_out_rating_reaches_the_histograms_the_camps_or_the_model(
     spark, table, monkeypatch
 ):
-    learnt, fit = [], Contest.fit
+    learnt, fit = [], Training.fit
 
-    def watched(contest, candidate):
-        model = fit(contest, candidate)
+    def watched(training, candidate):
+        model = fit(training, candidate)
         if candidate.strategy == "prcp":
-            scores = sorted(contest.polarization.select("item_id", "histogram").collect())
-            lean = contest.prepare(candidate)[1].divide.lean
+            scores = sorted(training.polarization.select("item_id", "histogram").collect())
+            lean = training.prepare(candidate)[1].divide.lean
             learnt.append((scores, lean.tolist(), model.ranker.hotlist.tolist()))
         return model
 
-    monkeypatch.setattr(Contest, "fit", watched)
+    monkeypatch.setattr(Training, "fit", watched)
     options = {"model": "popular", "strategy": "prcp", "discovery": 1}
     with polarspark.workspace():
         ratings = polarspark.read_ratings(spark, spark.createDataFrame(table))

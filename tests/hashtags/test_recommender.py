@@ -13,7 +13,7 @@ from polarspark.hashtags.evaluation import split_posts
 from polarspark.hashtags.generate import generate_block
 from polarspark.hashtags.recommender import Sample
 from polarspark.kernels.hashtags.corpus import read_texts
-from polarspark.options.hashtags import EvaluationOptions
+from polarspark.options.hashtags import HashtagTrialOptions
 
 STORED = Path(__file__).parents[1] / "fixtures" / "hashtag-model-v1"
 QUERIES = {"007": "flour in the oven", "7": "tram and bus #transit", "=x": "qqq", "empty": ""}
@@ -105,7 +105,7 @@ def sample_of(texts, seconds):
 def test_copies_of_a_post_are_never_on_both_sides(split):
     kinds = np.random.default_rng(0).integers(150, size=200)
     sample = sample_of([f"some w{kind} words #t{n}" for n, kind in enumerate(kinds)], range(200))
-    splits = split_posts(sample, EvaluationOptions(split=split))
+    splits = split_posts(sample, HashtagTrialOptions(split=split))
     assert all(len(test) and not {*kinds[train]} & {*kinds[test]} for train, test in splits)
     if split == "time":
         assert splits[0][0].max() < splits[0][1].min()
@@ -116,7 +116,7 @@ def test_copies_of_a_post_are_never_on_both_sides(split):
 def test_a_split_by_time_needs_times():
     sample = sample_of([f"some w{n} words #a" for n in range(20)], [None] * 20)
     with pytest.raises(InputError, match="--columns time=NAME"):
-        split_posts(sample, EvaluationOptions(split="time"))
+        split_posts(sample, HashtagTrialOptions(split="time"))
 
 
 @pytest.mark.smoke

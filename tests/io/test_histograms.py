@@ -4,7 +4,7 @@ import polarspark
 from polarspark.errors import InputError
 from polarspark.io.ratings.histograms import load_histograms
 from polarspark.io.scaled import scale_of
-from polarspark.options.base import RatingsOptions
+from polarspark.options.reading import RatingsOptions
 from polarspark.scale import Scale
 
 
@@ -48,9 +48,9 @@ def test_bad_rows_are_counted(load):
     loaded = load(
         "item,-1,0,1\na,1,2,3\nb,0,0,0\nc,-1,2,3\nd,0.5,0.2,0.3\ne,x,1,1\n", max_unreadable=1
     )
-    assert (loaded.intake.read, loaded.intake.used) == (5, 1)
-    assert loaded.intake.rejected["a count is negative, fractional or too large"] == 2
-    assert loaded.intake.rejected["empty histogram"] == 1
+    assert (loaded.counts.read, loaded.counts.used) == (5, 1)
+    assert loaded.counts.rejected["a count is negative, fractional or too large"] == 2
+    assert loaded.counts.rejected["empty histogram"] == 1
 
 
 @pytest.mark.parametrize(

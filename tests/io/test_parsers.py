@@ -15,7 +15,7 @@ from polarspark import InputError
 from polarspark.io.formats import byte_ranges, delimited, json_records, netflix, text
 from polarspark.io.ratings import packed
 from polarspark.io.ratings.reader import RATINGS
-from polarspark.io.ratings.repeats import settle_repeats
+from polarspark.io.ratings.repeats import drop_repeats
 from polarspark.io.table import cells
 
 fuzz = settings(max_examples=200, deadline=None, derandomize=True, database=None)
@@ -140,7 +140,7 @@ def test_times_as_people_write_them(written):
 def test_repeats_match_pandas_in_any_order(seed):
     columns = np.random.default_rng(seed).integers(0, [9, 9, 5, 3], (200, 4)).T
     table = pa.table(list(columns * 1.0), ["user_id", "item_id", "rating", "timestamp"])
-    kept, dropped = settle_repeats(
+    kept, dropped = drop_repeats(
         packed.joined([packed.encoded(table[80:]), packed.encoded(table[:80])])
     )
     rows, pair = table.to_pandas(), ["user_id", "item_id"]

@@ -13,6 +13,7 @@ from pyspark.sql import types as T
 
 from polarspark import InputError
 from polarspark.engine import runtime
+from polarspark.io.posts import json_posts
 from polarspark.io.posts.reader import load_posts, read_posts
 from polarspark.options.hashtags import PostsOptions
 
@@ -68,8 +69,8 @@ OWN_POSTS = {
 def load(spark, path, **options):
     with runtime.workspace():
         loaded = load_posts(spark, path, PostsOptions(**options))
-        rejects = [tuple(row) for row in loaded.intake.rejects.collect()]
-        return runtime.collect(loaded.frame).to_pylist(), loaded.intake, rejects
+        rejects = [tuple(row) for row in loaded.counts.rejects.collect()]
+        return runtime.collect(loaded.frame).to_pylist(), loaded.counts, rejects
 
 
 def texts(posts):
@@ -85,10 +86,10 @@ def dump(tmp_path):
 
 @pytest.mark.smoke
 def test_api_dumps_of_every_platform(spark, dump):
-    posts, intake, rejects = load(spark, dump, max_unreadable=0.1)
+    posts, counts, rejects = load(spark, dump, max_unreadable=0.1)
     assert texts(posts) == OWN_POSTS
     assert [post["created_at"] for post in posts if post["created_at"]] == [WHEN] * 3
-    assert intake.rejected == {
+    assert counts.rejected == {
         "not a JSON object": 1,
         "repeated": 1,
         "skipped error line": 1,
@@ -97,13 +98,13 @@ def test_api_dumps_of_every_platform(spark, dump):
         "skipped post with over 1,000 hashtags": 1,
         "skipped retweet": 5,
     }
-    assert intake.read == 19 == len(posts) + len(rejects)
+    assert counts.read == 19 == len(posts) + len(rejects)
     assert ("not a JSON object", '{"id_str": "99", "text": "bro') in rejects
     assert not any("@x" in row or "77" in row for _, row in rejects)
 
 
 def test_kept_retweets_have_the_whole_text_and_other_languages_can_go(spark, dump):
-    posts, intake, _ = load(spark, dump, max_unreadable=0.1, retweets="keep", language="en")
+    posts, counts, _ = load(spark, dump, max_unreadable=0.1, retweets="keep", language="en")
     kept = {key: text for key, text in texts(posts).items() if key not in OWN_POSTS}
     assert kept == {
         "04": "whole #cutoff",
@@ -112,7 +113,7 @@ def test_kept_retweets_have_the_whole_text_and_other_languages_can_go(spark, dum
         "31": "boosted",
         "40": "no original",
     }
-    assert intake.rejected["skipped other language"] == 1
+    assert counts.rejected["skipped other language"] == 1
     assert texts(posts).keys() & {"02", "03"} == {"02"}
 
 
@@ -135,9 +136,9 @@ def test_archives_arrays_and_pretty_pages(spark, tmp_path):
     }
     for name, content in files.items():
         (tmp_path / name).write_text(content)
-    posts, intake, _ = load(spark, tmp_path, max_unreadable=0.2)
+    posts, counts, _ = load(spark, tmp_path, max_unreadable=0.2)
     assert texts(posts) == {str(n): f"post {n}" for n in range(1, 8)}
-    assert intake.rejected == {"not a JSON object": 1, "skipped retweet": 1}
+    assert counts.rejected == {"not a JSON object": 1, "skipped retweet": 1}
 
 
 def test_csv_with_line_breaks_and_ids_that_a_spreadsheet_spoiled(spark, tmp_path):
@@ -148,13 +149,13 @@ def test_csv_with_line_breaks_and_ids_that_a_spreadsheet_spoiled(spark, tmp_path
         "8;cut;shared;TRUE",
     ]
     (tmp_path / "posts.csv").write_text("\r\n".join(rows), encoding="utf-16")
-    posts, intake, _ = load(spark, tmp_path / "posts.csv")
+    posts, counts, _ = load(spark, tmp_path / "posts.csv")
     assert {post["text"]: post["post_id"] for post in posts} == {
         'two\nlines; "quoted"': "007",
         **dict.fromkeys(["post 0", "post 2"]),
         **dict.fromkeys(["post 1", "post 3"], "629000000000000000"),
     }
-    assert intake.rejected == {"skipped retweet": 1}
+    assert counts.rejected == {"skipped retweet": 1}
 
 
 @pytest.mark.parametrize(("name", "separator"), [("tweet", "\t"), ("content", ",")])

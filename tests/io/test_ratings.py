@@ -11,7 +11,7 @@ import polarspark
 from polarspark import InputError, Scale
 from polarspark.io.ratings.reader import as_ratings, load_ratings
 from polarspark.io.scaled import scale_of
-from polarspark.options.base import RatingsOptions
+from polarspark.options.reading import RatingsOptions
 
 CLEAN = [("1", "10", 4.5), ("1", "é7", 1.0), ("2", "10", 3.0), ("3", "007", 5.0), ("3", "7", 0.5)]
 
@@ -58,14 +58,14 @@ LAYOUTS = {
 def test_every_layout_gives_the_same_ratings(load, name):
     loaded = load(LAYOUTS[name], name)
     assert rows(loaded.frame) == sorted(CLEAN)
-    assert loaded.intake.read == len(CLEAN)
+    assert loaded.counts.read == len(CLEAN)
     assert scale_of(loaded.frame) == Scale(0.5, 5, 10)
 
 
 def test_columns_by_position_swap_a_headerless_file(load):
     loaded = load(lines("{i},{u},{r},1"), columns="user=2,item=1")
     assert rows(loaded.frame) == sorted(CLEAN)
-    assert loaded.intake.notes["header"] is False
+    assert loaded.counts.notes["header"] is False
 
 
 def test_files_of_one_folder_may_differ_in_order_and_encoding(load, tmp_path):
@@ -96,7 +96,7 @@ def test_splits_lose_and_repeat_no_line(load, small_splits, encoding):
     text = "user,item,rating\r\n" + "".join(f"{n},ਊ{n},4\r\n" for n in range(500))
     loaded = load(text.encode(encoding))
     assert rows(loaded.frame) == sorted((str(n), f"ਊ{n}", 4) for n in range(500))
-    assert loaded.intake.read == 500
+    assert loaded.counts.read == 500
 
 
 @pytest.mark.smoke
@@ -126,7 +126,7 @@ def test_zeros_that_dominate_a_ten_point_file_need_a_decision(load):
     with pytest.raises(InputError, match="--missing 0"):
         load(text)
     loaded = load(text, missing=0)
-    assert (loaded.intake.used, loaded.intake.rejected) == (10, {"marked as missing": 16})
+    assert (loaded.counts.used, loaded.counts.rejected) == (10, {"marked as missing": 16})
 
 
 def test_wide_tables(load):
@@ -140,7 +140,7 @@ def test_the_latest_repeat_counts(load):
     votes = "timestamp,comment-id,voter-id,vote\n9,0,0,1\n3,0,0,-1\n5,0,1,0\n5,1,1,-1\n,1,1,1\n"
     loaded = load(votes)
     assert rows(loaded.frame) == [("0", "0", 1), ("1", "0", 0), ("1", "1", -1)]
-    assert loaded.intake.rejected == {"repeated": 2}
+    assert loaded.counts.rejected == {"repeated": 2}
     assert scale_of(loaded.frame) == Scale(-1, 1, 3)
 
 
@@ -163,7 +163,7 @@ def test_every_bad_row_is_counted_and_kept(load):
         "\ufffd,1,4": "bytes that do not decode",
     }
     text = ("user,item,rating\n" + good + "\n".join(bad)).encode().replace(b"\xef\xbf\xbd", b"\x81")
-    account = load(text, scale="1:5", encoding="utf-8").intake
+    account = load(text, scale="1:5", encoding="utf-8").counts
     assert (account.read, account.used) == (409, 400)
     assert {row.row: row.reason for row in account.rejects.collect()} == bad
 

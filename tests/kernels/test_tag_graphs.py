@@ -7,8 +7,7 @@ from scipy import sparse
 
 from polarspark.kernels.hashtags import similarity, stories
 from polarspark.kernels.similarity import nearest
-from polarspark.kernels.sparse import top_per_row
-from polarspark.kernels.text.tfidf import unit_rows
+from polarspark.kernels.sparse import top_per_row, unit_rows
 
 
 def weighted(graph):

@@ -9,7 +9,7 @@ from scipy import optimize, sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from polarspark.hashtags.generate import generate_block
-from polarspark.kernels.hashtags import published
+from polarspark.kernels.hashtags import published, suggester
 from polarspark.kernels.hashtags.corpus import read_texts
 from polarspark.kernels.hashtags.metrics import average_precision, twin_groups
 from polarspark.kernels.hashtags.neural_net import Network

@@ -5,6 +5,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from vaderSentiment import vaderSentiment as vader
 
+from polarspark.kernels.text import patterns
 from polarspark.kernels.text.patterns import find_words
 from polarspark.kernels.text.tfidf import Vocabulary
 from polarspark.kernels.text.tokens import tokenize

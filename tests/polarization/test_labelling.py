@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from polarspark.errors import InputError
-from polarspark.polarization.labelling.agreement import Tally
+from polarspark.polarization.labelling.agreement import Votes
 from polarspark.scale import Scale
 from polarspark.storage.label_store import LabelStore, Vote
 
@@ -48,11 +48,11 @@ def killed_afterwards(store):
 def test_agreement_on_paper():
     # Of ten pairs of votes four differ, and six of the twenty votes are yes.
     pairs = zip("0100000010", "1110010000", strict=True)
-    tally = Tally.of((str(item), vote == "1") for item, pair in enumerate(pairs) for vote in pair)
+    tally = Votes.of((str(item), vote == "1") for item, pair in enumerate(pairs) for vote in pair)
     assert tally.agreement() == pytest.approx((0.6, 1 - 0.4 / (2 * 6 * 14 / (20 * 19))))
     assert "1 polarized, 5 not, 4 tied" in str(tally)
-    assert Tally.of([("a", True)]).agreement() is None
-    assert Tally.of([("a", True)] * 2).agreement() == (1, None)
+    assert Votes.of([("a", True)]).agreement() is None
+    assert Votes.of([("a", True)] * 2).agreement() == (1, None)
 
 
 def test_a_rater_gets_only_the_histogram(client):

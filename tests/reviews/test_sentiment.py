@@ -4,7 +4,7 @@ import pytest
 
 from polarspark import InputError, read_reviews, score_reviews
 from polarspark.io.reviews import load_reviews
-from polarspark.options.base import RatingsOptions
+from polarspark.options.reading import RatingsOptions
 from polarspark.reviews.summary import VARIABLES, review_correlations
 
 
@@ -73,7 +73,7 @@ def test_every_row_of_a_file_is_used_or_counted(spark, tmp_path):
         ("007", "Unrated", None),
         ("7", "Poor", 1),
     ]
-    assert loaded.intake.rejected == {"empty text": 1, "outside the scale": 1, "repeated": 1}
+    assert loaded.counts.rejected == {"empty text": 1, "outside the scale": 1, "repeated": 1}
 
 
 def test_correlations_equal_those_of_pandas(spark):

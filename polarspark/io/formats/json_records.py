@@ -48,7 +48,7 @@ def is_long(value: Any) -> bool:
     return type(value) is int and -(2**63) <= value < 2**63
 
 
-def as_text(value: Any) -> str | None:
+def cell_text(value: Any) -> str | None:
     if value is None:
         return None
     if isinstance(value, bool):
@@ -83,7 +83,7 @@ def parse(chunks: Iterable[pa.Array], keys: dict[str, str], longs: set[str]) -> 
         for name, key in keys.items():
             values = [record.get(key) if record else None for record in records]
             if name not in longs:
-                columns[name] = pa.array(map(as_text, values), pa.string())
+                columns[name] = pa.array(map(cell_text, values), pa.string())
                 continue
             for i, value in enumerate(values):
                 if value is not None and not is_long(value):

@@ -20,7 +20,7 @@ from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.io.formats import byte_ranges
 from polarspark.io.formats.sources import HEAD_BYTES, Source
-from polarspark.options.base import ENCODINGS
+from polarspark.options.reading import ENCODINGS
 
 MAX_LINE_BYTES = 64 * 2**20
 CHUNK_BYTES = 4 * 2**20

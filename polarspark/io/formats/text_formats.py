@@ -125,7 +125,9 @@ def open_json(
         return json_records.parse(lines, keys, longs)
 
     def parse_head(_: Iterator[pa.Array]) -> Iterator[pa.Table]:
-        cells = {n: [json_records.as_text(r.get(key)) for r in records] for n, key in keys.items()}
+        cells = {
+            n: [json_records.cell_text(r.get(key)) for r in records] for n, key in keys.items()
+        }
         yield pa.table(cells)
 
     id_types: dict[str, T.DataType] = dict.fromkeys(longs, T.LongType())

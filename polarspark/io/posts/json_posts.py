@@ -14,7 +14,7 @@ from pyspark.sql import types as T
 
 from polarspark.errors import InputError
 from polarspark.io.formats import text
-from polarspark.io.formats.json_records import MAX_ARRAY_BYTES, NOT_JSON, as_text, is_long
+from polarspark.io.formats.json_records import MAX_ARRAY_BYTES, NOT_JSON, cell_text, is_long
 from polarspark.io.formats.sources import Source
 from polarspark.io.posts.records import NO_TEXT, Post, posts_in
 from polarspark.io.table import cells
@@ -157,7 +157,7 @@ def _strings(values: Sequence[Any]) -> pa.Array:
     try:
         return pa.array(values, pa.string())
     except (TypeError, UnicodeError):  # a number, or a lone surrogate
-        return pa.array(map(as_text, values), pa.string())
+        return pa.array(map(cell_text, values), pa.string())
 
 
 def _times(written: pa.Array) -> pa.Array:

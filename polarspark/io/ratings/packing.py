@@ -9,14 +9,14 @@ from pyspark.sql import DataFrame
 
 from polarspark.engine import buckets
 from polarspark.io.ratings import packed
-from polarspark.io.ratings.repeats import settle_repeats
+from polarspark.io.ratings.repeats import drop_repeats
 from polarspark.io.table import row_counts, typed_table
 from polarspark.io.table.raw_table import rechunk
 
 _MAX_DISTINCT_VALUES = 4096
 
 
-def settled_parts(
+def packed_parts(
     table: typed_table.TypedTable,
     bounds: tuple[float, float] | None,
     missing: tuple[float, ...],
@@ -90,7 +90,7 @@ def _sift(
 
 def _settle(rows: pa.Table) -> tuple[pa.Table, pa.Table, list[list[float]]]:
     values = _value_counts(rows) if "rating" in rows.column_names else []
-    rows, repeats = settle_repeats(rows) if "user_id" in rows.column_names else (rows, rows[:0])
+    rows, repeats = drop_repeats(rows) if "user_id" in rows.column_names else (rows, rows[:0])
     reasons = pa.repeat(row_counts.REPEATED, len(repeats))
     bad = pa.table({"reason": reasons, "row": typed_table.describe(packed.decoded(repeats))})
     return packed.encoded(rows), bad, values

@@ -15,14 +15,14 @@ from pyspark.sql import DataFrame, SparkSession
 from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.io.ratings import packed
-from polarspark.io.ratings.packing import settled_parts
+from polarspark.io.ratings.packing import packed_parts
 from polarspark.io.ratings.wide import open_wide
 from polarspark.io.scaled import on_scale, scale_of
 from polarspark.io.table import cells, row_counts, typed_table
 from polarspark.io.table.columns import ITEM, RATING, TIME, USER, TableSpec, parse_choices
 from polarspark.io.table.raw_table import Input, RawTable, open_table
-from polarspark.io.table.row_counts import Intake, Loaded
-from polarspark.options.base import RatingsOptions
+from polarspark.io.table.row_counts import Loaded, RowCounts
+from polarspark.options.reading import RatingsOptions
 from polarspark.scale import Scale, infer_scale, parse_bounds
 
 RATINGS = TableSpec(
@@ -95,10 +95,10 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
         _refuse_unnamed_ratings(spark, data, raw, options)
     table = typed_table.typed(raw, RATINGS, options)
     with runtime.workspace():
-        parts = runtime.materialize(settled_parts(table, bounds, options.missing, raw.size_bytes()))
+        parts = runtime.materialize(packed_parts(table, bounds, options.missing, raw.size_bytes()))
         tallies = [json.loads(row.tally) for row in parts.select("tally").collect()]
         reasons: Counter[str] = sum((Counter(tally["rejected"]) for tally in tallies), Counter())
-        account = Intake(
+        account = RowCounts(
             table.name,
             sum(tally["used"] for tally in tallies),
             dict(sorted(reasons.items())),

@@ -6,7 +6,7 @@ import pyarrow as pa
 from polarspark.io.ratings.packed import numbers
 
 
-def settle_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+def drop_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     """The rows that count, and the rest. The table is as `packed.joined` returns it."""
     users, items = (table[name].chunk(0) for name in ("user_id", "item_id"))
     pairs = users.indices.to_numpy().astype(np.int64) * len(items.dictionary)

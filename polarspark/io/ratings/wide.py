@@ -12,7 +12,7 @@ from polarspark.errors import InputError
 from polarspark.io.table import cells
 from polarspark.io.table.columns import USER, TableSpec
 from polarspark.io.table.raw_table import Input, RawTable, open_table
-from polarspark.options.base import ReadOptions
+from polarspark.options.reading import ReadOptions
 
 _PERSON = replace(
     USER,

@@ -17,7 +17,7 @@ from polarspark.errors import InputError
 from polarspark.io.formats import byte_ranges, json_records, netflix, text, text_formats
 from polarspark.io.formats.sources import find_source
 from polarspark.io.table.columns import TableSpec, match_columns, parse_choices
-from polarspark.options.base import ReadOptions
+from polarspark.options.reading import ReadOptions
 
 Input = str | os.PathLike[str] | DataFrame
 Parser = Callable[[Iterable[pa.RecordBatch]], Iterator[pa.Table]]

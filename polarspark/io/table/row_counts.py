@@ -30,7 +30,7 @@ def is_unreadable(reason: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Intake:
+class RowCounts:
     """`rejects` has the columns reason and row; `notes` say how the input was understood."""
 
     name: str
@@ -77,14 +77,14 @@ class Loaded:
     """The rows that a reader could use, and its account of the rest."""
 
     frame: DataFrame
-    intake: Intake
+    counts: RowCounts
 
 
 def account(name: str, rows: DataFrame, notes: Mapping[str, Any], max_unreadable: float) -> Loaded:
     """Split materialized `rows` by their `reason` (null for a good row), count them and check."""
-    counts = {row[0]: row[1] for row in rows.groupBy("reason").count().collect()}
-    used = counts.pop(None, 0)
+    by_reason = {row[0]: row[1] for row in rows.groupBy("reason").count().collect()}
+    used = by_reason.pop(None, 0)
     rejects = rows.where(F.col("reason").isNotNull()).select("reason", "row")
-    intake = Intake(name, used, dict(sorted(counts.items())), rejects, notes)
-    intake.check(max_unreadable)
-    return Loaded(rows.where(F.col("reason").isNull()).drop("reason", "row"), intake)
+    counts = RowCounts(name, used, dict(sorted(by_reason.items())), rejects, notes)
+    counts.check(max_unreadable)
+    return Loaded(rows.where(F.col("reason").isNull()).drop("reason", "row"), counts)

@@ -17,7 +17,7 @@ from polarspark.io.table import cells, row_counts
 from polarspark.io.table.columns import Field, TableSpec
 from polarspark.io.table.raw_table import Input, Parser, RawTable, open_table
 from polarspark.io.table.row_counts import Loaded
-from polarspark.options.base import ReadOptions
+from polarspark.options.reading import ReadOptions
 
 _SPARK_TYPES = {
     "id": T.StringType(),

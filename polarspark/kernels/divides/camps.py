@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.text.tfidf import with_data
+from polarspark.kernels.sparse import with_data
 from polarspark.kernels.users import Users, minus_row_means
 
 Summand = Callable[[Users], np.ndarray]

@@ -8,11 +8,12 @@ from polarspark.kernels.hashtags.index import TagIndex
 from polarspark.kernels.sparse import (
     keep_entries,
     rank_in_row,
+    row_of_entries,
     same_row,
     top_per_row,
+    with_data,
     without_cells,
 )
-from polarspark.kernels.text.tfidf import row_of_entries, with_data
 
 NEIGHBOURS = 60
 CANDIDATES = 48

@@ -5,8 +5,7 @@ import numpy as np
 from polarspark.kernels.hashtags.candidates import CANDIDATES, Candidates
 from polarspark.kernels.hashtags.index import TagIndex
 from polarspark.kernels.hashtags.terms import WORD
-from polarspark.kernels.sparse import presence, rank_in_row
-from polarspark.kernels.text.tfidf import row_of_entries
+from polarspark.kernels.sparse import presence, rank_in_row, row_of_entries
 
 Features = dict[str, np.ndarray]
 N_KINDS = 3

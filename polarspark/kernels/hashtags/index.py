@@ -6,8 +6,16 @@ from scipy import sparse
 from polarspark.kernels.hashtags.corpus import Encoder
 from polarspark.kernels.hashtags.similarity import companions
 from polarspark.kernels.hashtags.terms import PAIR, WORD
-from polarspark.kernels.sparse import column_sums, keep_entries, presence, top_per_row
-from polarspark.kernels.text.tfidf import inverse_frequency, row_of_entries, unit_rows, with_data
+from polarspark.kernels.sparse import (
+    column_sums,
+    keep_entries,
+    presence,
+    row_of_entries,
+    top_per_row,
+    unit_rows,
+    with_data,
+)
+from polarspark.kernels.text.tfidf import inverse_frequency
 
 KIND_WEIGHTS = np.array([1.0, 1.0, 0.65])
 HINTS_PER_TERM = 20

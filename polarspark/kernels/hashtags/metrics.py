@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from polarspark.kernels.sparse import cell_keys, find_sorted, rank_in_row
+from polarspark.kernels.sparse import cell_keys, find_sorted, rank_in_row, row_of_entries
 from polarspark.kernels.text.patterns import is_word
-from polarspark.kernels.text.tfidf import row_of_entries
 from polarspark.kernels.text.tokens import Tokens
 
 

@@ -16,8 +16,10 @@ from polarspark.kernels.sparse import (
     presence,
     rank_in_row,
     top_per_row,
+    unit_rows,
+    with_data,
 )
-from polarspark.kernels.text.tfidf import inverse_frequency, unit_rows, with_data
+from polarspark.kernels.text.tfidf import inverse_frequency
 
 LINKS_PER_TAG = 20
 LINK_SIMILARITY = 0.3

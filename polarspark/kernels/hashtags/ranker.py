@@ -20,7 +20,7 @@ SHARE_WITH_OWN_TAG = 0.2
 
 
 @dataclass(frozen=True)
-class Ranker:
+class TagRanker:
     index: TagIndex
     network: Network
 

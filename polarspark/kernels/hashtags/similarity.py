@@ -7,8 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from polarspark.kernels.similarity import nearest
-from polarspark.kernels.sparse import column_sums, keep_entries, top_per_row
-from polarspark.kernels.text.tfidf import row_of_entries
+from polarspark.kernels.sparse import column_sums, keep_entries, row_of_entries, top_per_row
 
 BLOCK_CELLS = 2**22
 DENSE_CELLS = 2**25

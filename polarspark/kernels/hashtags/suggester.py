@@ -13,16 +13,18 @@ from polarspark.kernels.hashtags import published as published
 from polarspark.kernels.hashtags.corpus import Encoder, Posts, read_texts
 from polarspark.kernels.hashtags.index import TagIndex
 from polarspark.kernels.hashtags.neural_net import Network
-from polarspark.kernels.hashtags.ranker import Ranker, fit_ranker_network
+from polarspark.kernels.hashtags.ranker import TagRanker, fit_ranker_network
 from polarspark.kernels.sparse import (
     column_sums,
     keep_entries,
     presence,
     rank_in_row,
+    row_of_entries,
     top_per_row,
+    with_data,
     without_cells,
 )
-from polarspark.kernels.text.tfidf import inverse_frequency, row_of_entries, with_data
+from polarspark.kernels.text.tfidf import inverse_frequency
 from polarspark.kernels.text.tokens import Texts, Tokens
 from polarspark.options.hashtags import MethodOptions
 
@@ -87,10 +89,10 @@ class Suggester:
         return self
 
     @cached_property
-    def scorer(self) -> Ranker | published.Voting | None:
+    def scorer(self) -> TagRanker | published.Voting | None:
         if self.options.method == "ranker":
             index = TagIndex(self.encoder, self.post_terms, self.post_tags)
-            return Ranker(index, Network(*self.learned))
+            return TagRanker(index, Network(*self.learned))
         if self.options.method.startswith("popular"):
             return None
         space = published.WordSpace(self.encoder, self.post_terms)

@@ -7,9 +7,9 @@ from math import log
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.sparse import find_sorted
+from polarspark.kernels.sparse import find_sorted, with_data
 from polarspark.kernels.text.patterns import is_word
-from polarspark.kernels.text.tfidf import STOP_WORDS, Vocabulary, with_data
+from polarspark.kernels.text.tfidf import STOP_WORDS, Vocabulary
 from polarspark.kernels.text.tokens import Tokens, count_matrix
 
 WORD, STEM, PAIR = range(3)

@@ -12,7 +12,7 @@ from polarspark.kernels.hashtags.corpus import Encoder
 from polarspark.kernels.hashtags.metrics import hits
 from polarspark.kernels.hashtags.suggester import Suggester, best_tags, learn
 from polarspark.kernels.text.tokens import Tokens
-from polarspark.options.hashtags import EvaluationOptions, MethodOptions
+from polarspark.options.hashtags import HashtagTrialOptions, MethodOptions
 
 
 class Setting(NamedTuple):
@@ -30,7 +30,7 @@ class Trial(NamedTuple):
     suggested: Tokens
 
 
-def fits(options: EvaluationOptions) -> list[Setting]:
+def fits(options: HashtagTrialOptions) -> list[Setting]:
     """The settings that need a fit of their own; neighbours and graphs vary within one."""
     return [
         Setting(method, factors)
@@ -50,7 +50,7 @@ class Fold:
         self.space = published.WordSpace(self.encoder, self.train.terms)
         self._links: dict[str, sparse.csr_matrix] = {}
 
-    def trials(self, fit: Setting, options: EvaluationOptions) -> Iterator[Trial]:
+    def trials(self, fit: Setting, options: HashtagTrialOptions) -> Iterator[Trial]:
         chosen = {"method": fit.method, "factors": fit.factors or 1, "seed": options.seed}
         how, k = MethodOptions.checked(chosen), options.top_k
         learned = learn(self.encoder, self.train, how)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.text.tfidf import row_of_entries, unit_rows, with_data
+from polarspark.kernels.sparse import row_of_entries, unit_rows, with_data
 
 
 def term_weights(counts: sparse.csr_matrix, variant: str, k: float = 0.5) -> np.ndarray:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from polarspark.kernels.recommend import als
 from polarspark.kernels.similarity import Similarity, nearest, row_blocks, squared_lengths
-from polarspark.kernels.text.tfidf import unit_rows, with_data
+from polarspark.kernels.sparse import unit_rows, with_data
 from polarspark.kernels.users import Users
 
 Matrix = Any  # a NumPy array or a SciPy CSR matrix

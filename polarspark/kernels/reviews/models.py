@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse, special
 
 from polarspark.kernels.reviews.text import WORD_COLUMNS, word_columns
-from polarspark.kernels.text.tfidf import inverse_frequency, unit_rows, with_data
+from polarspark.kernels.sparse import unit_rows, with_data
+from polarspark.kernels.text.tfidf import inverse_frequency
 
 Genres = Sequence[Sequence[str]]
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from polarspark.kernels.sparse import unit_rows, with_data
 from polarspark.kernels.text.tokens import Tokens
 
 STOP_WORDS = frozenset(
@@ -26,22 +27,6 @@ STOP_WORDS = frozenset(
 def inverse_frequency(n_texts_with_term: np.ndarray, n_texts: int) -> np.ndarray:
     """Smoothed IDF, as in scikit-learn: a word that is in every text still counts a little."""
     return np.log((1 + n_texts) / (1 + n_texts_with_term)) + 1
-
-
-def row_of_entries(matrix: sparse.csr_matrix) -> np.ndarray:
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-
-
-def with_data(matrix: sparse.csr_matrix, data: np.ndarray) -> sparse.csr_matrix:
-    """Other values in the same cells."""
-    return sparse.csr_matrix((data, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
-def unit_rows(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
-    """Each row scaled to length 1; an empty row stays empty."""
-    squares = np.ravel(with_data(matrix, (matrix.data**2).astype(np.float64)).sum(axis=1))
-    norms = np.sqrt(np.where(squares > 0, squares, 1)).astype(matrix.dtype)
-    return with_data(matrix, matrix.data / np.repeat(norms, np.diff(matrix.indptr)))
 
 
 @dataclass(frozen=True)

@@ -13,17 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from polarspark.kernels.sparse import spans
 from polarspark.kernels.text.patterns import find_words
 
 Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
-
-
-def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The ranges `start .. start + length`, one after the other."""
-    ends = np.cumsum(lengths)
-    places = np.repeat(starts - (ends - lengths), lengths)
-    places += np.arange(len(places))
-    return places
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Tally:
+class Votes:
     """Votes for and against 'polarized', by item."""
 
     yes: Counter[str]
     no: Counter[str]
 
     @classmethod
-    def of(cls, votes: Iterable[tuple[str, bool]]) -> Tally:
+    def of(cls, votes: Iterable[tuple[str, bool]]) -> Votes:
         tally = cls(Counter(), Counter())
         for item, label in votes:
             (tally.yes if label else tally.no)[item] += 1

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, StrictBool, StringConstraints, Validation
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from polarspark.errors import InputError
-from polarspark.polarization.labelling.agreement import Tally
+from polarspark.polarization.labelling.agreement import Votes
 from polarspark.storage.label_store import Card, LabelStore
 
 
@@ -61,7 +61,7 @@ def labelling_app(store: LabelStore, raters: int, host: str = "localhost") -> Fl
 
     @app.get("/results")
     def results() -> str:
-        tally = Tally.of((vote.item_id, vote.label) for vote in store.votes())
+        tally = Votes.of((vote.item_id, vote.label) for vote in store.votes())
         return render_template("results.html", tally=tally, majority=tally.majority)
 
     @app.post("/next")

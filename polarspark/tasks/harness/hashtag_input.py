@@ -27,21 +27,21 @@ def read(run: Run, path: str, name: str = "input", **overrides: Any) -> DataFram
 
 
 def describe_funnel(run: Run, n_tagged: int, n_short: int) -> None:
-    intake = run.intakes["input"]
+    counts = run.row_counts["input"]
     funnel = {
-        "rows read": intake.read,
-        "retweets dropped": intake.rejected.get(RETWEET, 0),
-        "posts": intake.used,
+        "rows read": counts.read,
+        "retweets dropped": counts.rejected.get(RETWEET, 0),
+        "posts": counts.used,
         "tagged": n_tagged,
         "too short to train on": n_short,
     }
     run.facts["funnel"] = {step.replace(" ", "_"): count for step, count in funnel.items()}
     run.findings.append(
-        f"{n_tagged:,} of {intake.used:,} posts have a hashtag; "
+        f"{n_tagged:,} of {counts.used:,} posts have a hashtag; "
         f"{n_short:,} of those are too short to train on."
     )
     rows = [
-        {"step": step, "count": count, "share": f"{count / intake.read:.1%}"}
+        {"step": step, "count": count, "share": f"{count / counts.read:.1%}"}
         for step, count in funnel.items()
     ]
     text = "Too short means two words or fewer, not counting tags, links and mentions."

@@ -26,8 +26,9 @@ from polarspark.errors import InputError
 from polarspark.io.ratings.reader import load_ratings
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import load_items, titles_of
-from polarspark.io.table.row_counts import Intake, Loaded
-from polarspark.options.base import Job, RatingsOptions, ReadOptions
+from polarspark.io.table.row_counts import Loaded, RowCounts
+from polarspark.options.base import Job
+from polarspark.options.reading import RatingsOptions, ReadOptions
 from polarspark.storage.result_folder import RUN_FILE, staged, write_table
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Run:
     closing: list[str] = field(default_factory=list)  # printed after them
     sections: list[Section] = field(default_factory=list)  # the rest of the report
     seconds: dict[str, float] = field(default_factory=dict)
-    intakes: dict[str, Intake] = field(default_factory=dict)
+    row_counts: dict[str, RowCounts] = field(default_factory=dict)
     tables: dict[str, DataFrame] = field(default_factory=dict)
 
     @contextmanager
@@ -65,9 +66,9 @@ class Run:
 
     def take(self, loaded: Loaded, name: str = "input") -> DataFrame:
         """A reader's usable rows. Its account goes to run.json, and its rejects to a table."""
-        self.intakes[name] = loaded.intake
-        notes = loaded.intake.notes
-        self.findings.append(f"{name.capitalize()}: {loaded.intake.summary()}.")
+        self.row_counts[name] = loaded.counts
+        notes = loaded.counts.notes
+        self.findings.append(f"{name.capitalize()}: {loaded.counts.summary()}.")
         if notes.get("header") is False and notes.get("format") == "csv":
             order = ", ".join(f"{role} = {at}" for role, at in notes["columns"].items())
             self.findings.append(f"No header; columns assumed: {order}. --columns changes that.")
@@ -79,10 +80,10 @@ class Run:
         with self.stage("read"):
             how = RatingsOptions(**options.pick(RatingsOptions) | overrides)
             loaded = load_ratings(self.spark, options.input, how)
-        columns = loaded.intake.notes["columns"]
+        columns = loaded.counts.notes["columns"]
         for column in (each for each in needs if each not in columns):
             key = column.removesuffix("_id")
-            names = ", ".join([*columns.values(), *loaded.intake.notes["unused_columns"]])
+            names = ", ".join([*columns.values(), *loaded.counts.notes["unused_columns"]])
             raise InputError(
                 f"{self.job} needs {key}s, and {options.input} has no {key} column; its columns "
                 f"are: {names}. If one of them is, say which with --columns {key}=NAME."
@@ -145,15 +146,15 @@ class Run:
 
     def _write_rejects(self) -> None:
         rejects = [
-            intake.rejects.select(F.lit(name).alias("input"), "reason", "row")
-            for name, intake in self.intakes.items()
-            if intake.rejected
+            counts.rejects.select(F.lit(name).alias("input"), "reason", "row")
+            for name, counts in self.row_counts.items()
+            if counts.rejected
         ]
         if rejects:
             self.write("rejects", reduce(lambda a, b: a.union(b), rejects))
 
     def _record(self) -> dict[str, Any]:
-        accounts = {name: _account(intake) for name, intake in self.intakes.items()}
+        accounts = {name: _account(counts) for name, counts in self.row_counts.items()}
         main = accounts.get("input", {})
         return {
             "job": self.job,
@@ -195,9 +196,9 @@ def complete(
     return record
 
 
-def _account(intake: Intake) -> Mapping[str, Any]:
-    counts = {"read": intake.read, "used": intake.used, "rejected": intake.rejected}
-    return {"path": intake.name, **counts, **intake.notes}
+def _account(counts: RowCounts) -> Mapping[str, Any]:
+    rows = {"read": counts.read, "used": counts.used, "rejected": counts.rejected}
+    return {"path": counts.name, **rows, **counts.notes}
 
 
 def _plain(value: Any) -> Any:
