@@ -94,7 +94,7 @@ def main(
             show(name, ps.fit(train, name, items=details).recommend())
         is_new = F.pmod(F.xxhash64("user_id"), F.lit(5)) == 0
         folded = ps.fit_als(train.where(~is_new)).fold_in(train.where(is_new)).recommend()
-        truth = relevant.merge(folded.select("user_id").distinct().toPandas())
+        truth = relevant.merge(folded.select("user_id").distinct().toPandas())  # type: ignore[attr-defined]
         show("a fifth of the users, folded in", folded, truth)
         show("the same users, refitted", ps.fit_als(train).recommend(), truth)
 

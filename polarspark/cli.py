@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         dispatch(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:
-        print(f"polarspark: {error}", file=sys.stderr)
+        print(f"polarspark: {error.with_flags()}", file=sys.stderr)
         return BAD_INPUT
     except BaseException as error:
         if not was_interrupted(error):

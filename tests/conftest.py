@@ -23,7 +23,7 @@ def spark(tmp_path_factory):
     }
     kind = os.environ.get("POLARSPARK_TEST_SPARK", "classic")
     if kind == "classic":
-        session = start_local("tests", settings)
+        session = start_local("tests", settings, is_light=True)
         yield session
         session.stop()
         return

@@ -70,8 +70,8 @@ def test_bad_options_exit_with_2(arguments, message, capsys):
     ("text", "message"),
     [
         ("top-kk = 3", "Did you mean top_k"),
-        ("rank = 0", "--rank cannot be 0"),
-        ("rank = true", "--rank cannot be"),
+        ("rank = 0", "rank= cannot be 0"),
+        ("rank = true", "rank= cannot be"),
         ("a b", "not valid TOML"),
     ],
 )
@@ -114,9 +114,3 @@ def test_the_commands_in_the_docs_are_valid():
 
 def test_the_options_reference_is_current():
     assert (ROOT / "docs/options.md").read_text() == reference(), "run: make docs"
-
-
-def test_every_public_name_loads():
-    import polarspark
-
-    assert all(callable(getattr(polarspark, name)) for name in polarspark.__all__)

@@ -37,14 +37,14 @@ def test_infers_the_smallest_common_scale(values, expected):
 
 @pytest.mark.parametrize("stray", [{99: 1}, {-1: 3}, {99: 900}, {-1: 900}, {44: 2, 45: 1}])
 def test_stray_values_are_named(stray):
-    with pytest.raises(InputError, match=rf"\({next(iter(stray))}.*--scale 1:5.*--missing"):
+    with pytest.raises(InputError, match=rf"\({next(iter(stray))}.*scale=.1:5.*missing="):
         infer(STARS | stray)
     assert infer(STARS | stray, (1, 5)) == Scale(1, 5, 5)
 
 
 def test_mostly_zero_asks_what_zero_means():
     counts = {0: 700} | dict.fromkeys(range(1, 11), 30)
-    with pytest.raises(InputError, match=r"70%.*--missing 0.*--scale 0:10"):
+    with pytest.raises(InputError, match=r"70%.*missing=0.*scale=.0:10"):
         infer(counts)
     assert infer(counts, (0, 10)) == Scale(0, 10, 11)
 

@@ -45,8 +45,8 @@ def _held_out(ratings: DataFrame, options: SplitOptions) -> list[Column]:
         return [draw % options.folds == fold for fold in range(options.folds)]
     if "timestamp" not in ratings.columns:
         raise InputError(
-            f"--split {options.split} needs times, and the ratings have none. "
-            "Say which column holds them with --columns time=NAME, or use --split hash."
+            f"`--split {options.split}` needs times, and the ratings have none. "
+            "Say which column holds them with --columns time=NAME, or use `--split hash`."
         )
     if options.split == "time":
         latest = _after_cut(ratings, options.test_share)
@@ -63,7 +63,7 @@ def _after_cut(ratings: DataFrame, share: float) -> Column:
     time = F.unix_micros(F.col("timestamp").cast("timestamp"))
     first, last = ratings.agg(F.min(time), F.max(time)).collect()[0]
     if first == last:
-        raise InputError("The ratings' times are all equal or empty. Use --split hash.")
+        raise InputError("The ratings' times are all equal or empty. Use `--split hash`.")
     slot = F.floor((time - first) / ((last - first) / _TIME_BINS))
     counted = ratings.select(slot.alias("slot")).dropna().groupBy("slot").count()
     table = runtime.collect(counted).sort_by("slot")

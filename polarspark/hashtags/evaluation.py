@@ -114,8 +114,8 @@ def split_posts(sample: Sample, options: HashtagTrialOptions) -> list[Split]:
         sides = [(before, (seconds > cut).to_numpy() & ~np.isin(twins, twins[before]))]
         if not sides[0][1].any():
             raise InputError(
-                "--split time needs posts from different times. Say which column holds them "
-                "with --columns time=NAME, or use --split folds."
+                "`--split time` needs posts from different times. Say which column holds them "
+                "with --columns time=NAME, or use `--split folds`."
             )
     most = options.max_queries
     return [(np.flatnonzero(train), np.flatnonzero(test)[:most]) for train, test in sides]

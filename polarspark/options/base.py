@@ -73,11 +73,24 @@ class Options(BaseModel):
             raise InputError(cls.describe(error)) from None
 
     @classmethod
+    def defaults(cls) -> Self:
+        """For a function's signature, so that each default stands once: here."""
+        return cls.model_construct()
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """These options, checked, out of a function's arguments: `among(locals())`."""
+        return cls.checked({name: arguments[name] for name in arguments.keys() & cls.model_fields})
+
+    @classmethod
     def describe(cls, error: ValidationError) -> str:
         problems = []
         for problem in error.errors():
             name = str(problem["loc"][0]) if problem["loc"] else ""
+            cause = problem.get("ctx", {}).get("error")
             message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            if isinstance(cause, InputError):
+                message = cause.args[0].rstrip(".")
             if problem["type"] == "extra_forbidden":
                 problems.append(cls.describe_unknown(name))
             elif problem["type"] == "missing":

@@ -30,7 +30,7 @@ def fit_arrow(histories: Histories, loss: als.Loss, options: FitOptions) -> np.n
     check_memory(
         _COPIES * 4 * options.rank * (histories.n_users + n_items),
         f"The factors of {histories.n_users:,} users and {n_items:,} items",
-        "Use --solver mllib, which keeps them distributed, or a lower --rank.",
+        "Use `--solver mllib`, which keeps them distributed, or a lower --rank.",
     )
     # As MLlib does: start the users at random unit vectors, and solve the items first.
     solved = np.random.default_rng(options.seed).standard_normal(

@@ -32,7 +32,7 @@ def is_available(spark: SparkSession) -> bool:
 def fit_mllib(histories: Histories, loss: Loss, options: FitOptions) -> np.ndarray:
     spark, width = histories.frame.sparkSession, len(histories.catalogue)
     if not is_available(spark):
-        raise InputError("--solver mllib needs classic Spark, not Connect. Use --solver arrow.")
+        raise InputError("`--solver mllib` needs classic Spark, not Connect. Use `--solver arrow`.")
     from pyspark.ml.recommendation import ALS
 
     liked = runtime.share(spark, histories.catalogue.likes > 0)

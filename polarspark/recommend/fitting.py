@@ -60,7 +60,7 @@ def pack_for(ratings: DataFrame, items: DataFrame | None, options: ModelOptions)
 
 def objective_for(histories: Histories, options: ModelOptions) -> str:
     if histories.scale is None and options.objective == "rating":
-        raise InputError("--objective rating needs ratings, and these are clicks. Use ranking.")
+        raise InputError("`--objective rating` needs ratings, and these are clicks. Use ranking.")
     if options.objective != "auto":
         return options.objective
     density = histories.n_ratings / (histories.n_users * histories.catalogue.n_rated)

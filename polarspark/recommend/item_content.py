@@ -62,7 +62,7 @@ def borrowing(vectors: sparse.csr_matrix, n_rated: int) -> sparse.csr_matrix | N
     if new.shape[0] * n_rated > MAX_BORROWING_PAIRS:
         raise InputError(
             f"--new-items would compare {new.shape[0]:,} new with {n_rated:,} rated items, over "
-            f"the limit of {MAX_BORROWING_PAIRS:.0e} pairs. List fewer, or use --model content."
+            f"the limit of {MAX_BORROWING_PAIRS:.0e} pairs. List fewer, or use `--model content`."
         )
     blocks = row_blocks(new.shape[0], n_rated)
     if not blocks:

@@ -96,12 +96,12 @@ def _check_size(histories: Histories, width: int) -> None:
     check_memory(
         40 * histories.n_ratings,
         f"Comparing items over {histories.n_ratings:,} ratings",
-        "Each task holds them all. Use --model als, or fit on a sample of the users.",
+        "Each task holds them all. Use `--model als`, or fit on a sample of the users.",
     )
     rated = F.least(F.length("items") / 4, F.lit(width))
     products = histories.frame.agg(F.sum(rated * rated)).collect()[0][0] + width**2
     if products > MAX_PRODUCTS:
         raise InputError(
             f"Comparing these items takes {products:.1e} products, over the limit of "
-            f"{MAX_PRODUCTS:.0e}. Use --model als, or leave out rare items and the heaviest users."
+            f"{MAX_PRODUCTS:.0e}. Use `--model als`, or leave out rare items and heavy users."
         )

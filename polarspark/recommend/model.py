@@ -70,7 +70,7 @@ class Recommender:
         settings = ListOptions.checked(options | _given_k(k))
         if settings.diversify == "attributes" and self.genres is None:
             raise InputError(
-                "--diversify attributes needs genres. Name a table of them with --items."
+                "`--diversify attributes` needs genres. Name a table of them with --items."
             )
         histories = self.histories
         rows = histories.frame

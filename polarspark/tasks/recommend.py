@@ -27,7 +27,9 @@ _SAMPLED_RATINGS = 500_000
 
 def run(run: Run, options: RecommendJob) -> None:
     if options.diversify == "attributes" and not (options.items or options.load):
-        raise InputError("--diversify attributes needs genres. Name a table of them with --items.")
+        raise InputError(
+            "`--diversify attributes` needs genres. Name a table of them with --items."
+        )
     ratings, stored = ratings_and_stored_model(run, options)
     recommend(run, options, ratings, stored)
 
@@ -71,7 +73,7 @@ def _soften(
     if "rating" not in ratings.columns:
         if options.strategy == "bridge":
             raise InputError(
-                "--strategy bridge needs ratings. Name them with --columns rating=NAME."
+                "`--strategy bridge` needs ratings. Name them with --columns rating=NAME."
             )
         run.findings.append("No rating column: each row counts as a like, and none is softened.")
         return ratings

@@ -115,7 +115,7 @@ def test_copies_of_a_post_are_never_on_both_sides(split):
 
 def test_a_split_by_time_needs_times():
     sample = sample_of([f"some w{n} words #a" for n in range(20)], [None] * 20)
-    with pytest.raises(InputError, match="--columns time=NAME"):
+    with pytest.raises(InputError, match='columns="time=NAME"'):
         split_posts(sample, HashtagTrialOptions(split="time"))
 
 

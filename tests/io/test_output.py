@@ -27,7 +27,7 @@ def out(tmp_path):
 
 
 def test_a_result_is_replaced_only_when_asked_and_only_when_complete(out):
-    with pytest.raises(InputError, match="Add --overwrite"), stage(out, overwrite=False):
+    with pytest.raises(InputError, match="Add overwrite="), stage(out, overwrite=False):
         pass
     with pytest.raises(ZeroDivisionError), stage(out) as folder:
         finish(folder, "half")
@@ -79,7 +79,7 @@ def test_the_next_run_recovers_from_a_kill_at_any_step(out, renames):
         with stage(out) as folder:
             finish(folder, "new")
     os.waitpid(child, 0)
-    with pytest.raises(InputError, match="Add --overwrite"), stage(out, overwrite=False):
+    with pytest.raises(InputError, match="Add overwrite="), stage(out, overwrite=False):
         pass
     assert (out / "table").read_text() == ("new" if renames == 2 else "old")
     assert list(out.parent.iterdir()) == [out]

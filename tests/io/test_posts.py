@@ -177,7 +177,7 @@ def test_a_dataframe_with_an_apis_nested_columns(spark):
 
 
 def test_a_language_filter_needs_a_language_column(spark):
-    with pytest.raises(InputError, match="--columns lang=NAME"):
+    with pytest.raises(InputError, match='columns="lang=NAME"'):
         read_posts(spark, spark.range(1).select(F.lit("#a").alias("text")), language="en")
 
 

@@ -123,7 +123,7 @@ def test_line_breaks_in_quotes_survive_splits(load, small_splits):
 
 def test_zeros_that_dominate_a_ten_point_file_need_a_decision(load):
     text = "user,isbn,rating\n" + "".join(f"{n},034545104X,{max(n - 15, 0)}\n" for n in range(26))
-    with pytest.raises(InputError, match="--missing 0"):
+    with pytest.raises(InputError, match="missing=0"):
         load(text)
     loaded = load(text, missing=0)
     assert (loaded.counts.used, loaded.counts.rejected) == (10, {"marked as missing": 16})

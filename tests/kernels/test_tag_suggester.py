@@ -19,7 +19,7 @@ from polarspark.kernels.hashtags.trials import Fold, fits
 from polarspark.kernels.text.patterns import find_tags, find_words
 from polarspark.kernels.text.tfidf import STOP_WORDS
 from polarspark.kernels.text.tokens import tokenize
-from polarspark.options.hashtags import EvaluationOptions, Method, MethodOptions
+from polarspark.options.hashtags import HashtagTrialOptions, Method, MethodOptions
 
 TEXTS = [text for text in generate_block(0, 900, 0)["text"].to_pylist() if "#" in text]
 
@@ -145,7 +145,7 @@ def mean_precisions(texts):
     words, tags = read_texts(texts)
     test = np.arange(len(texts)) % 3 == 0
     fold = Fold(words, tags, np.flatnonzero(~test), np.flatnonzero(test))
-    n_true, options = np.diff(tags.counts()[test].indptr), EvaluationOptions(factors=10)
+    n_true, options = np.diff(tags.counts()[test].indptr), HashtagTrialOptions(factors=10)
     trials = [trial for fit in fits(options) for trial in fold.trials(fit, options)]
     return {trial.setting: average_precision(trial.hits, n_true).mean() for trial in trials}
 

@@ -86,7 +86,7 @@ def test_foreign_and_malformed_votes_are_refused(client, store, request_, status
 
 def test_a_busy_port_is_named(store):
     first = server.labelling_server(store, 3, "127.0.0.1", 0)
-    with first, pytest.raises(InputError, match="--port"):
+    with first, pytest.raises(InputError, match="port="):
         server.labelling_server(store, 3, "127.0.0.1", first.port)
 
 

@@ -157,7 +157,7 @@ def test_group_lists_match_a_brute_force_version(spark, world, fitted):
 
 
 def test_limits_are_refused_by_name(world, fitted, monkeypatch):
-    with pytest.raises(InputError, match="--ease-items"):
+    with pytest.raises(InputError, match="ease_items="):
         polarspark.fit(world[0], "ease", ease_items=10**6)
     with pytest.raises(InputError, match="needs the items' text"):
         polarspark.fit(world[0], "content")
@@ -165,5 +165,5 @@ def test_limits_are_refused_by_name(world, fitted, monkeypatch):
     with pytest.raises(InputError, match="products, over the limit"):
         polarspark.fit(world[0], "item-knn")
     monkeypatch.setattr("polarspark.engine.memory.total_bytes", lambda: 30_000)
-    with pytest.raises(InputError, match="Use --solver mllib"):
+    with pytest.raises(InputError, match='Use solver="mllib"'):
         polarspark.fit_als(world[0], solver="arrow", rank=8)

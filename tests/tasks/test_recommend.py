@@ -148,7 +148,7 @@ def test_everything_goes_through_sparks_file_systems(spark, ratings, tmp_path, m
         "strategy": "none",
     }
     polarspark.run_job("recommend", spark, **paths)
-    with pytest.raises(InputError, match="Add --overwrite"):
+    with pytest.raises(InputError, match="Add overwrite="):
         polarspark.run_job("recommend", spark, **paths)
     polarspark.run_job("recommend", spark, **paths, overwrite=True, top_k=2)
     assert json.loads((tmp_path / "out/run.json").read_text())["options"]["top_k"] == 2
