@@ -11,7 +11,8 @@ from pyspark.sql import types as T
 from polarspark.engine import runtime
 from polarspark.io.posts.reader import load_posts
 from polarspark.kernels.hashtags.suggester import Suggester
-from polarspark.options.hashtags import PostsOptions, SuggestOptions
+from polarspark.options.hashtags import SuggestOptions
+from polarspark.options.posts import PostsOptions
 
 _COLUMNS = {
     "hashtag": T.StringType(),

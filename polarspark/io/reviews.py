@@ -14,7 +14,8 @@ from polarspark.io.table.columns import ITEM, RATING, USER, Field, TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import read_table
-from polarspark.options.reading import RatingsOptions, ReadOptions
+from polarspark.options.ratings import RatingsOptions
+from polarspark.options.reading import ReadOptions
 from polarspark.scale import infer_scale, parse_bounds
 
 _REVIEW_FIELDS = (

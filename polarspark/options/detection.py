@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from polarspark.options.base import Count, Options, PathText, Seeded, Several, Share
-from polarspark.options.reading import RatingsJob, RatingsOptions
+from polarspark.options.ratings import RatingsJob, RatingsOptions
 
 Measure = Literal[
     "all", "variance", "victor", "morales", "abisheva", "matakos", "van_der_eijk", "ndfu"

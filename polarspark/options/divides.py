@@ -2,7 +2,7 @@
 
 from polarspark.options.base import Seeded, Share
 from polarspark.options.models import Discovery
-from polarspark.options.reading import RatingsJob
+from polarspark.options.ratings import RatingsJob
 
 
 class CampsOptions(Seeded):

@@ -17,7 +17,7 @@ from polarspark.options.models import (
     Strategy,
     TopK,
 )
-from polarspark.options.reading import RatingsJob
+from polarspark.options.ratings import RatingsJob
 
 MAX_CANDIDATES = 500
 

@@ -1,4 +1,4 @@
-"""Options of the posts reader and the three hashtag jobs."""
+"""Options of the three hashtag jobs."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 from pydantic import Field
 
 from polarspark.options.base import Count, Job, Options, PathText, Seeded, Several, Share
-from polarspark.options.reading import ReadingJob, ReadOptions
+from polarspark.options.posts import PostsOptions
+from polarspark.options.reading import ReadingJob
 
 Method = Literal["ranker", "knn", "nmf", "mixed-nmf", "asymmetric-nmf", "popular", "popular-1"]
 Widen = Literal["none", "similarity", "cooccurrence"]
@@ -14,13 +15,6 @@ Factors = Annotated[int, Field(ge=1, le=500)]
 Neighbours = Annotated[int, Field(ge=1, le=1000)]
 TopK = Annotated[int, Field(ge=1, le=40)]
 Own = TypeVar("Own", bound=Options)
-
-
-class PostsOptions(ReadOptions):
-    retweets: Literal["drop", "keep"] = "drop"
-    """A retweet that is kept has the whole text of its original."""
-    language: Several[str] = ()
-    """Leave out posts marked as being in another language than these, such as en."""
 
 
 def split_options(values: Mapping[str, Any], own: type[Own]) -> tuple[PostsOptions, Own]:

@@ -6,17 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, field_validator
 
-from polarspark.options.base import Job, Options, PathText, Several, Share
+from polarspark.options.base import Job, Options, PathText, Share
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that are recognized without being named
 
 
 def _as_pairs(value: Any) -> Any:
     return ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, Mapping) else value
-
-
-def _as_range(value: Any) -> Any:
-    return ":".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 class ReadOptions(Options):
@@ -43,13 +39,6 @@ class ReadOptions(Options):
         return name and codecs.lookup(name).name
 
 
-class RatingsOptions(ReadOptions):
-    scale: Annotated[str | None, BeforeValidator(_as_range)] = None
-    """The rating scale as MIN:MAX. Inferred and printed when absent."""
-    missing: Several[float] = ()
-    """Values that mean "not rated", such as 0 or 99."""
-
-
 class _Input(Options):
     input: PathText
     """A file, folder or glob, compressed or not; or table:NAME for a catalog table."""
@@ -57,10 +46,3 @@ class _Input(Options):
 
 class ReadingJob(ReadOptions, Job, _Input):
     """A job that reads an input."""
-
-
-class RatingsJob(RatingsOptions, ReadingJob):
-    """A job that reads ratings."""
-
-    items: PathText | None = None
-    """A table of item_id with title, genres or text, such as MovieLens' movies.csv."""

@@ -11,7 +11,7 @@ from polarspark.options.models import (
     Strategy,
     TopK,
 )
-from polarspark.options.reading import RatingsJob
+from polarspark.options.ratings import RatingsJob
 
 
 class _Softening(SoftenOptions, DetectOptions):

@@ -7,7 +7,7 @@ from pydantic.fields import FieldInfo
 
 from polarspark.options.base import Job, flag
 from polarspark.options.jobs import JOBS, options_of
-from polarspark.options.reading import RatingsJob
+from polarspark.options.ratings import RatingsJob
 
 _INTRODUCTION = """# Options
 

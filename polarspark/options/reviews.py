@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from polarspark.options.base import Count, PathText, Seeded
-from polarspark.options.reading import RatingsJob
+from polarspark.options.ratings import RatingsJob
 
 
 class SentimentOptions(Seeded):

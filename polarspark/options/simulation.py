@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from polarspark.options.base import Count, Job, PathText, Seeded, Several, Share, flag
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 
 MAX_CELLS = 2_000_000  # users times items: every round refits the whole matrix
 MAX_RUNS = 2000

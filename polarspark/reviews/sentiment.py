@@ -16,7 +16,7 @@ from polarspark.io.scaled import scale_of
 from polarspark.io.table.raw_table import Input
 from polarspark.kernels.reviews.text import count_terms, mean_norms, review_tokens
 from polarspark.kernels.text.genres import genre_lists
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.options.reviews import SentimentOptions
 from polarspark.reviews.training import Model, fit_models, genres_of
 

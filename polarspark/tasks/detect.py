@@ -9,7 +9,7 @@ from polarspark.io.ratings.binning import bin_ratings, required_scale
 from polarspark.io.ratings.histograms import load_histograms
 from polarspark.io.small_tables import titles_of
 from polarspark.options.detection import DetectJob, ScoreOptions, TimelineOptions
-from polarspark.options.reading import RatingsJob, RatingsOptions
+from polarspark.options.ratings import RatingsJob, RatingsOptions
 from polarspark.polarization.classifier import load_classifier
 from polarspark.polarization.detect import score_histograms
 from polarspark.polarization.timeline import polarization_over_time

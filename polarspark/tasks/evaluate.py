@@ -11,7 +11,7 @@ from polarspark.evaluate.compare import Evaluation, evaluate
 from polarspark.evaluate.results import KEYS
 from polarspark.evaluate.sides import labels_of, load_labels
 from polarspark.options.evaluation import EvaluateJob, EvaluationOptions, Metric
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.report.evaluation import dial_tradeoff, metric_bars
 from polarspark.report.page import Section
 from polarspark.tasks.harness.run import Run

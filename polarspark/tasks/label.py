@@ -12,7 +12,7 @@ from polarspark.errors import InputError
 from polarspark.io.ratings.histograms import read_histograms
 from polarspark.io.ratings.reader import read_ratings
 from polarspark.options.detection import DetectOptions, LabelJob
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.polarization.detect import detect_polarization, score_histograms
 from polarspark.polarization.labelling.agreement import Votes
 from polarspark.polarization.labelling.queue import queue_items

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from polarspark.engine import runtime
 from polarspark.io.reviews import TRAINING_REVIEWS, load_affect_lexicon, load_reviews
 from polarspark.io.scaled import scale_of
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.options.reviews import ReviewsJob, SentimentOptions
 from polarspark.polarization.detect import detect_polarization
 from polarspark.report.page import Section

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from polarspark.io.ratings.reader import load_ratings
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.options.simulation import SimulateJob, SimulationOptions
 from polarspark.report import simulation as figures
 from polarspark.report.page import Section

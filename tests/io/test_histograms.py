@@ -4,7 +4,7 @@ import polarspark
 from polarspark.errors import InputError
 from polarspark.io.ratings.histograms import load_histograms
 from polarspark.io.scaled import scale_of
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.scale import Scale
 
 

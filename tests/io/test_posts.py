@@ -15,7 +15,7 @@ from polarspark import InputError
 from polarspark.engine import runtime
 from polarspark.io.posts import json_posts
 from polarspark.io.posts.reader import load_posts, read_posts
-from polarspark.options.hashtags import PostsOptions
+from polarspark.options.posts import PostsOptions
 
 WHEN = datetime(2018, 10, 10, 20, 19, 24, tzinfo=UTC)
 V1_TIME, ISO_TIME = "Wed Oct 10 20:19:24 +0000 2018", "2018-10-10T20:19:24.000Z"

@@ -11,7 +11,7 @@ import polarspark
 from polarspark import InputError, Scale
 from polarspark.io.ratings.reader import as_ratings, load_ratings
 from polarspark.io.scaled import scale_of
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 
 CLEAN = [("1", "10", 4.5), ("1", "é7", 1.0), ("2", "10", 3.0), ("3", "007", 5.0), ("3", "7", 0.5)]
 

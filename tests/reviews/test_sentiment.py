@@ -4,7 +4,7 @@ import pytest
 
 from polarspark import InputError, read_reviews, score_reviews
 from polarspark.io.reviews import load_reviews
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.reviews.summary import VARIABLES, review_correlations
 
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from polarspark.io.table import row_counts
 from polarspark.io.table.cells import mask
 from polarspark.io.table.typed_table import reject
-from polarspark.options.hashtags import PostsOptions
+from polarspark.options.posts import PostsOptions
 
 MAX_POST_CHARS = 100_000
 MAX_TAGS_PER_POST = 1000

@@ -19,7 +19,7 @@ from polarspark.io.table.columns import Field, TableSpec, plain
 from polarspark.io.table.raw_table import Input, open_table
 from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import TypedTable, table_rows, typed
-from polarspark.options.hashtags import PostsOptions
+from polarspark.options.posts import PostsOptions
 
 _TEXT_NAMES = ("tweet", "content", "tweettext", "rawcontent", "body", "message", "post", "status")
 _TIME_NAMES = ("timestamp", "datetime", "tweetcreated", "tweettime", "published", "date")

@@ -17,7 +17,7 @@ from polarspark.io.table import row_counts, typed_table
 from polarspark.io.table.columns import ITEM, Field, TableSpec
 from polarspark.io.table.raw_table import Input, RawTable, open_table
 from polarspark.io.table.row_counts import Loaded
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.scale import MAX_LEVELS, Scale, infer_scale, parse_bounds
 
 _WORD = r"(?:ratings?|stars?|votes?|score|level|count|[rnx★])"

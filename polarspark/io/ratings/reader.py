@@ -22,7 +22,7 @@ from polarspark.io.table import cells, row_counts, typed_table
 from polarspark.io.table.columns import ITEM, RATING, TIME, USER, TableSpec, parse_choices
 from polarspark.io.table.raw_table import Input, RawTable, open_table
 from polarspark.io.table.row_counts import Loaded, RowCounts
-from polarspark.options.reading import RatingsOptions
+from polarspark.options.ratings import RatingsOptions
 from polarspark.scale import Scale, infer_scale, parse_bounds
 
 RATINGS = TableSpec(

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from polarspark.hashtags.generate import generate_posts
 from polarspark.io.posts.cleaning import RETWEET
 from polarspark.io.posts.reader import load_posts
-from polarspark.options.hashtags import PostsOptions
+from polarspark.options.posts import PostsOptions
 from polarspark.report.page import Section
 from polarspark.tasks.harness.run import Run
 

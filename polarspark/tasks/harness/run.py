@@ -28,7 +28,8 @@ from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import load_items, titles_of
 from polarspark.io.table.row_counts import Loaded, RowCounts
 from polarspark.options.base import Job
-from polarspark.options.reading import RatingsOptions, ReadOptions
+from polarspark.options.ratings import RatingsOptions
+from polarspark.options.reading import ReadOptions
 from polarspark.storage.result_folder import RUN_FILE, staged, write_table
 
 if TYPE_CHECKING:
