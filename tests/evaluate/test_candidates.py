@@ -29,8 +29,8 @@ def test_the_grid_varies_only_what_a_candidate_reads():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"grid": "rnak=4"}, "--grid cannot take"),
-        ({"grid": "rank=4,0"}, "--rank cannot be"),
+        ({"grid": "rnak=4"}, "grid= cannot take"),
+        ({"grid": "rank=4,0"}, "rank= cannot be"),
         ({"grid": {"rank": list(range(1, 99))}}, "combinations"),
         ({"sides": "D"}, "two different"),
     ],
