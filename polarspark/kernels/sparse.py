@@ -1,6 +1,9 @@
-"""The few operations on sparse rows that SciPy lacks."""
+"""The few operations on sparse rows that SciPy lacks, and how a sparse matrix is stored."""
+
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 
@@ -90,3 +93,46 @@ def same_row(row: np.ndarray, n_rows: int) -> sparse.csr_matrix:
 def column_sums(matrix: sparse.csr_matrix, data: np.ndarray | None = None) -> np.ndarray:
     """The sum of `data` in each column; without it, the number of entries."""
     return np.bincount(matrix.indices, data, matrix.shape[1]).astype(np.float32)
+
+
+def to_arrays(matrix: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A matrix for a file: its values, their columns, and where each row starts."""
+    return matrix.data, matrix.indices, matrix.indptr
+
+
+def from_arrays(arrays: Sequence[np.ndarray], width: int) -> sparse.csr_matrix:
+    """The inverse of `to_arrays`. Arrays that make no matrix raise a ValueError."""
+    values, columns, starts = arrays
+    matrix = sparse.csr_matrix((values, columns, starts), (len(starts) - 1, width))
+    matrix.check_format()
+    return matrix
+
+
+def to_binary_rows(matrix: sparse.csr_matrix, dtype: type = np.float32) -> list[pa.Array]:
+    """A matrix for a table: each row's columns (int32) and its values, as two binary columns.
+
+    Arrow lays out a binary column just as CSR does, so neither direction loops over the rows.
+    """
+
+    def column(cells: np.ndarray) -> pa.Array:
+        offsets = matrix.indptr.astype(np.int32) * np.int32(cells.itemsize)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(cells)]
+        return pa.Array.from_buffers(pa.binary(), matrix.shape[0], buffers)
+
+    return [column(matrix.indices.astype(np.int32)), column(matrix.data.astype(dtype))]
+
+
+def from_binary_rows(
+    columns: pa.Array, values: pa.Array, width: int, dtype: type = np.float32
+) -> sparse.csr_matrix:
+    """The inverse of `to_binary_rows`, without a copy. A null row is an empty one."""
+    (indices, starts), (data, _) = _cells(columns, np.int32), _cells(values, dtype)
+    return sparse.csr_matrix((data, indices, starts), (len(columns), width))
+
+
+def _cells(column: pa.Array, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    _, offsets, data = column.cast(pa.binary()).buffers()
+    starts = np.frombuffer(offsets, np.int32)[column.offset :][: len(column) + 1]
+    starts = starts // np.dtype(dtype).itemsize
+    cells: np.ndarray = np.frombuffer(data or b"", dtype, starts[-1])
+    return cells[starts[0] :], starts - starts[0]
