@@ -12,6 +12,7 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
+    from polarspark.engine.embedded import embedded_session
     from polarspark.engine.local_spark import start_local
 
     settings = {
@@ -26,6 +27,10 @@ def spark(tmp_path_factory):
         session = start_local("tests", settings, is_light=True)
         yield session
         session.stop()
+        return
+    if kind == "embedded":
+        with embedded_session() as session:
+            yield session
         return
     with connect_server(settings) as session, pytest.MonkeyPatch.context() as patch:
         if kind == "serverless":

@@ -14,7 +14,7 @@ from pathlib import Path
 import pyspark
 from pyspark.sql import SparkSession
 
-from polarspark.engine import memory
+from polarspark.engine import machine, memory
 from polarspark.errors import InputError
 
 # On few cores, the optimizing compiler competes with the job: leave it the truly hot code.
@@ -22,7 +22,8 @@ _JAVA_OPTIONS = (
     "-XX:+UseParallelGC -Xss16m -XX:Tier4InvocationThreshold=60000 "
     "-XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=150000"
 )
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# For the JVM, and so for its workers: Spark already runs a task a core.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _SOCKETS = "spark.python.unix.domain.socket"
 _MAX_SOCKET_FOLDER = 60  # bytes; Spark adds 43, and a socket's path takes little over 100
 
@@ -40,23 +41,24 @@ def check_java() -> str:
         raise InputError(
             f"Spark needs Java {needed} or later and found {found}"
             f"{f' in JAVA_HOME ({home})' if home else ''}: install it (for example "
-            "openjdk-17-jre-headless), and point JAVA_HOME at it if you have several."
+            "openjdk-17-jre-headless), and point JAVA_HOME at it if you have several. The "
+            "embedded engine needs no Java: pip install '.[local]' in the checkout adds it."
         )
     return match[1]
 
 
-def local_settings(java_options: str = "", *, is_light: bool = False) -> dict[str, str]:
+def local_settings(*, is_light: bool = False) -> dict[str, str]:
     """What local mode needs beyond Spark's defaults, which are meant for clusters.
 
     A job that `is_light` ends before the optimizing compiler or generated code pays for itself.
     """
-    java_options += " -XX:TieredStopAtLevel=1" * is_light
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    java_options = _JAVA_OPTIONS + " -XX:TieredStopAtLevel=1" * is_light
+    cores = machine.cores()
     heap = max(1024, round(memory.total_bytes() / 3 / 2**20))
     return {
         "spark.master": f"local[{cores}]",
         "spark.driver.memory": f"{heap}m",
-        "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} {java_options}",
+        "spark.driver.extraJavaOptions": java_options,
         **(_linux_settings() if sys.platform == "linux" else {}),
         "spark.driver.maxResultSize": "0",
         "spark.driver.host": "127.0.0.1",
@@ -64,7 +66,7 @@ def local_settings(java_options: str = "", *, is_light: bool = False) -> dict[st
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.codegen.wholeStage": str(not is_light).lower(),
-        "spark.sql.shuffle.partitions": str(2 * (cores or 1)),
+        "spark.sql.shuffle.partitions": str(2 * cores),
         "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
         "spark.sql.execution.arrow.maxBytesPerBatch": str(8 * 2**20),
         "spark.python.sql.dataFrameDebugging.enabled": "false",
@@ -109,7 +111,6 @@ def users_settings() -> set[str]:
 def start_local(
     name: str,
     extra: dict[str, str] | None = None,
-    java_options: str = "",
     *,
     is_light: bool = False,
 ) -> SparkSession:
@@ -117,22 +118,10 @@ def start_local(
     check_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     theirs = users_settings()
-    settings = {} if "spark.master" in theirs else local_settings(java_options, is_light=is_light)
+    settings = {} if "spark.master" in theirs else local_settings(is_light=is_light)
     settings = {key: value for key, value in settings.items() if key not in theirs} | (extra or {})
-    with _log_of_the_jvm(), _one_blas_thread():
+    with _log_of_the_jvm(), machine.environment(_ONE_THREAD):
         return SparkSession.builder.appName(name).config(map={**settings}).getOrCreate()
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """For a JVM started inside, and so for its workers: Spark already runs a task a core."""
-    added = [name for name in _THREAD_LIMITS if name not in os.environ]
-    os.environ.update(dict.fromkeys(added, "1"))
-    try:
-        yield
-    finally:
-        for name in added:
-            del os.environ[name]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlparse
 
-from polarspark.engine import runtime
+from polarspark.engine import embedded, runtime
 from polarspark.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ class LocalPath:
     @property
     def uri(self) -> str:
         """The name under which Spark writes here."""
+        if embedded.is_running():
+            return self.path.as_uri()  # it decodes a URI, where Hadoop takes one as it stands
         return str(self) if str(self).startswith(_MOUNTED) else f"file:{self.path.as_posix()}"
 
     @property

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pyarrow as pa
 
+from polarspark.engine import embedded, machine
 from polarspark.engine.failures import plain_errors
 from polarspark.errors import InputError
 
@@ -45,10 +46,17 @@ def hadoop(spark: SparkSession) -> tuple[Any, Any] | None:
     return sc._jvm.org.apache.hadoop.fs.Path, spark._jsparkSession.sessionState().newHadoopConf()
 
 
+def tasks_see_local_files(spark: SparkSession) -> bool:
+    """Whether a task may open a local path itself. A Connect server has a disk of its own."""
+    return embedded.is_running() or context(spark) is not None
+
+
 def parallelism(spark: SparkSession) -> int:
     """How many tasks run at once."""
     if sc := context(spark):
         return sc.defaultParallelism
+    if embedded.is_running():
+        return machine.cores()
     partitions = spark.range(4096).selectExpr("spark_partition_id() AS number")
     return partitions.selectExpr("max(number) + 1").collect()[0][0]
 
@@ -152,6 +160,8 @@ def materialize(frame: DataFrame) -> DataFrame:
     """The same rows, computed once for as long as the enclosing `workspace` lasts."""
     if _current.get() is None:
         return frame
+    if embedded.is_running():  # it ignores `persist`, and frees a checkpoint with its last reader
+        return frame.localCheckpoint()
     try:
         level = frame.storageLevel
         if not (level.useMemory or level.useDisk):  # what the user has cached is theirs to release
@@ -193,6 +203,8 @@ def share(spark: SparkSession, value: T) -> Shared[T]:
         broadcast: Any = sc.broadcast(value)
         _on_exit(lambda: broadcast._jbroadcast.isValid() and broadcast.unpersist())
         return Shared(broadcast, True)
+    if embedded.is_running():
+        return Shared(embedded.InProcess(value), True)
     size = len(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     if size > MAX_CLOSURE_BYTES:
         raise InputError(

@@ -1,54 +1,79 @@
-"""The Spark session of a job: the user's if there is one, else a local one sized to the machine."""
+"""The session of a job: the user's if there is one, else one of ours on the better engine."""
 
 import os
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from polarspark.engine import runtime
-from polarspark.engine.class_cache import ClassCache
+from polarspark.engine import embedded, runtime
 from polarspark.engine.local_spark import check_java, start_local, users_settings
+from polarspark.errors import InputError
 
-_RULE_OUT_ARCHIVES = {"spark.master", "spark.driver.extraJavaOptions"}
+
+@dataclass(frozen=True)
+class Demands:
+    """What a job asks of an engine."""
+
+    engine: str = "spark"  # the user's choice
+    needs_spark: str | None = None  # what in the job the embedded engine cannot do
+    is_small: bool = False  # whether starting a JVM would cost more than the JVM gains
 
 
-def starts_own_jvm() -> bool:
+def starts_own_engine() -> bool:
     """False under spark-submit, over Connect, on Databricks, and beside an active session."""
     given = {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTIME_VERSION"}
     return not (given & os.environ.keys() or SparkSession.getActiveSession())
 
 
+def choose_engine(demands: Demands) -> str:
+    """`embedded` or `spark`, for a job that was handed no session."""
+    is_users = not starts_own_engine() or "spark.master" in users_settings()
+    if demands.engine == "embedded" and not embedded.is_running():
+        if is_users:
+            raise InputError(
+                "`--engine embedded` would replace the Spark session or master that you have "
+                "set up. Leave the option out."
+            )
+        if demands.needs_spark:
+            raise InputError(f"{demands.needs_spark} needs Spark. Use `--engine spark`.")
+        return "embedded"
+    if demands.engine == "spark" or is_users or demands.needs_spark or embedded.why_missing():
+        return "spark"
+    return "embedded" if (demands.is_small and not users_settings()) or not has_java() else "spark"
+
+
+def has_java() -> bool:
+    try:
+        return bool(check_java())
+    except InputError:
+        return False
+
+
 @contextmanager
-def job_session(job: str, *, is_light: bool = False) -> Iterator[SparkSession]:
+def job_session(job: str, demands: Demands) -> Iterator[SparkSession]:
     """A session for one job. It is stopped afterwards only if the job started it."""
-    if SparkSession.getActiveSession() or "DATABRICKS_RUNTIME_VERSION" in os.environ:
+    if choose_engine(demands) == "embedded":
+        with embedded.embedded_session() as spark:
+            yield spark
+    elif SparkSession.getActiveSession() or "DATABRICKS_RUNTIME_VERSION" in os.environ:
         yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
-        return
-    with _own_session(job, is_light) if starts_own_jvm() else _submitted_session() as spark:
-        runtime.hush_accumulators(spark)
-        yield spark
+    else:
+        with _own_session(job, demands) if starts_own_engine() else _submitted_session() as spark:
+            runtime.hush_accumulators(spark)
+            yield spark
 
 
 @contextmanager
-def _own_session(job: str, is_light: bool) -> Iterator[SparkSession]:
-    java = check_java()
-    has_archives = int(java.split(".")[0]) >= 17 and not users_settings() & _RULE_OUT_ARCHIVES
-    classes = ClassCache.for_java(java) if has_archives and job != "doctor" else None
-    option = classes.java_option() if classes else ""
-    spark = start_local(f"polarspark {job}", java_options=option, is_light=is_light)
-    threading.Thread(target=_warm_up, args=(spark,), daemon=True).start()
-    succeeded = False
+def _own_session(job: str, demands: Demands) -> Iterator[SparkSession]:
+    # MLlib's vector code crawls until the optimizing compiler has seen it.
+    spark = start_local(f"polarspark {job}", is_light=demands.is_small and not demands.needs_spark)
     try:
         yield spark
-        succeeded = True
     finally:
-        jvm = runtime.stop(spark)
-        if classes:
-            classes.finish(jvm, succeeded=succeeded)
-        runtime.end_jvm(jvm)
+        runtime.end_jvm(runtime.stop(spark))
 
 
 @contextmanager
@@ -60,12 +85,6 @@ def _submitted_session() -> Iterator[SparkSession]:
         yield spark
     finally:
         runtime.stop(spark)
-
-
-def _warm_up(spark: SparkSession) -> None:
-    """Start the Python workers on one core while the job plans its first query on another."""
-    with suppress(Exception):
-        runtime.collect(spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long"))
 
 
 def _sets_own_logging(spark: SparkSession) -> bool:

@@ -131,6 +131,8 @@ class Job(Seeded):
     """Also save each table in the catalog under this prefix, as in main.reco.daily_."""
     scratch_dir: PathText | None = None
     """A folder for checkpoints that all executors reach. Default: beside the output."""
+    engine: Literal["auto", "spark", "embedded"] = "auto"
+    """What runs the job. The embedded engine needs no Java; auto takes it for small input."""
 
     def paths_read(self) -> list[str]:
         """Every path that the job reads, none of which may lie inside its output."""

@@ -12,7 +12,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from polarspark.engine import runtime
-from polarspark.engine.sessions import check_java, job_session, starts_own_jvm
+from polarspark.engine.sessions import Demands, check_java, job_session, starts_own_engine
 from polarspark.errors import InputError
 from polarspark.options.doctor import DoctorJob
 
@@ -35,7 +35,6 @@ ON_DRIVER = ON_EXECUTORS | {
     "jinja2": ("jinja2", "3.1"),
     "matplotlib": ("matplotlib", "3.7"),
     "networkx": ("networkx", "3.1"),
-    "platformdirs": ("platformdirs", "3"),
     "tomli_w": ("tomli-w", "1.0"),
 }
 
@@ -43,8 +42,8 @@ ON_DRIVER = ON_EXECUTORS | {
 def run(options: DoctorJob) -> None:
     passed = [_report(lambda: _check_packages(ON_DRIVER, _probe()(list(ON_DRIVER)), "the driver"))]
     with ExitStack() as stack:
-        if not starts_own_jvm() or _report(lambda: f"Java {check_java()}"):
-            spark = stack.enter_context(job_session("doctor"))
+        if not starts_own_engine() or _report(lambda: f"Java {check_java()}"):
+            spark = stack.enter_context(job_session("doctor", Demands(is_small=True)))
             passed.append(_report(lambda: _check_spark(spark)))
             passed.append(
                 _report(lambda: _check_executors(spark)) and _report(lambda: _check_arrow(spark))

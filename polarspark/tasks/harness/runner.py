@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -15,8 +14,7 @@ from polarspark.engine.sessions import job_session
 from polarspark.options.base import Job, Options
 from polarspark.options.config import read_config
 from polarspark.options.jobs import options_of
-
-_LIGHT_BYTES = 16 * 2**20
+from polarspark.tasks.harness.demands import demands_of
 
 
 def run_job(job: str, spark: SparkSession | None = None, **options: Any) -> dict[str, Any]:
@@ -33,26 +31,15 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
     module = f"polarspark.tasks.{job.replace('-', '_')}"
     if not isinstance(options, Job):  # these write no folder, and look after themselves
         return import_module(module).run(options) or {}
-    # The job's libraries load while the JVM starts.
+    # The job's libraries load while the engine starts.
     loading = threading.Thread(target=import_module, args=(module,), daemon=True)
     loading.start()
-    started = nullcontext(spark) if spark else job_session(job, is_light=_is_light(options))
+    started = nullcontext(spark) if spark else job_session(job, demands_of(options))
     with ExitStack() as after_spark, started as session, _without_notices(), plain_errors():
         loading.join()
         from polarspark.tasks.harness.run import complete
 
         return complete(job, options, session, import_module(module).run, after_spark)
-
-
-def _is_light(options: Job) -> bool:
-    """At most small local files, and none for MLlib, whose vector code crawls until optimized.
-
-    The demo's fit is too short to suffer from that.
-    """
-    paths = [Path(path) for path in options.paths_read()]
-    is_small = all(path.is_file() and path.stat().st_size < _LIGHT_BYTES for path in paths)
-    fits_als = "als" in getattr(options, "model", ()) and not getattr(options, "load", None)
-    return is_small and not (fits_als and getattr(options, "solver", None) != "arrow")
 
 
 @contextmanager

@@ -1,0 +1,152 @@
+"""The embedded engine: Sail, a Spark Connect server that runs in this process and needs no Java.
+
+Its tasks are threads, so they read the driver's memory and share one interpreter lock.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import psutil
+
+from polarspark.engine import machine
+from polarspark.errors import InputError
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+PYSPARK = "4.2"  # the client that Sail is built for; the extra `local` pins the same
+_FOR_EVER = 2**31 - 1
+_CHANNEL = {
+    "grpc.max_send_message_length": -1,
+    "grpc.max_receive_message_length": -1,
+    "grpc.client_idle_timeout_ms": _FOR_EVER,
+    "grpc.enable_http_proxy": 0,
+}
+
+_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def is_running() -> bool:
+    """Whether this process's Spark is the embedded one. pyspark serves one kind at a time."""
+    return bool(_sessions)
+
+
+class InProcess:
+    """Like a broadcast, but the tasks get the very object: only its number travels."""
+
+    _by_number: ClassVar[weakref.WeakValueDictionary[int, InProcess]] = (
+        weakref.WeakValueDictionary()
+    )
+    _numbers = itertools.count()
+
+    def __init__(self, value: Any) -> None:
+        self.value, self._number = value, next(self._numbers)
+        self._by_number[self._number] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._find, (self._number,)
+
+    @classmethod
+    def _find(cls, number: int) -> InProcess:
+        return cls._by_number[number]
+
+    def destroy(self) -> None:
+        del self.value
+
+
+def why_missing() -> str | None:
+    """What keeps the embedded engine from starting here, and the cure; None if nothing does."""
+    import pyspark
+
+    if not find_spec("pysail") or not find_spec("grpc"):
+        fault = "is not installed"
+    elif not pyspark.__version__.startswith(f"{PYSPARK}."):
+        fault = f"needs pyspark {PYSPARK}, not {pyspark.__version__}"
+    else:
+        return None
+    return (
+        f"The embedded engine {fault}. In the checkout run pip install '.[local]', or anywhere "
+        f"pip install 'pysail==0.7.*' 'pyspark[connect]=={PYSPARK}.*'."
+    )
+
+
+@contextmanager
+def embedded_session() -> Iterator[SparkSession]:
+    """A session on the embedded engine, for a machine without Java. It stops with the block.
+
+    The extra `local` installs the engine. The session runs all of polarspark but MLlib's solver.
+
+    Example
+    -------
+    >>> with polarspark.embedded_session() as spark:
+    ...     ratings = polarspark.read_ratings(spark, "ratings.csv")
+    ...     items = polarspark.detect_polarization(ratings).toPandas()
+    """
+    if missing := why_missing():
+        raise InputError(missing)
+    from pyspark.sql import SparkSession
+    from threadpoolctl import threadpool_limits
+
+    if SparkSession.getActiveSession():
+        raise InputError("A Spark session is running already. Use that one, or stop it first.")
+    with ExitStack() as stack:
+        stack.enter_context(machine.environment(_settings(stack)))
+        port = _start_server(stack)
+        spark = _connect(stack, port)
+        _close_to_others(port)
+        stack.enter_context(threadpool_limits(1, "blas"))  # the engine runs a task a core
+        _sessions.add(spark)
+        stack.callback(_sessions.discard, spark)
+        yield spark
+
+
+def _settings(stack: ExitStack) -> dict[str, str]:
+    """Sail and pyspark's client take these only from the environment."""
+    kept = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="polarspark-")))
+    return {
+        "SPARK_CONNECT_MODE_ENABLED": "1",
+        "RUST_LOG": "off",
+        "SAIL_EXECUTION__CHECKPOINT__PATH": kept.as_uri(),
+        "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(machine.cores()),
+        "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(_FOR_EVER),
+    }
+
+
+def _start_server(stack: ExitStack) -> int:
+    from pysail.spark import SparkConnectServer
+
+    server = SparkConnectServer("127.0.0.1", 0)
+    server.start()
+    stack.callback(server.stop)
+    assert server.listening_address
+    return server.listening_address[1]
+
+
+def _connect(stack: ExitStack, port: int) -> Any:
+    from pyspark.sql.connect.client import DefaultChannelBuilder
+    from pyspark.sql.connect.session import SparkSession
+
+    channel = DefaultChannelBuilder(f"sc://127.0.0.1:{port}", list(_CHANNEL.items()))
+    spark = SparkSession.builder.channelBuilder(channel).create()
+    stack.callback(spark.stop)
+    # Within one process no message is lost, so none needs to be kept or sent again.
+    spark.client.disable_reattachable_execute().set_retry_policies([])
+    spark.conf.set("spark.python.sql.dataFrameDebugging.enabled", "false")
+    return spark
+
+
+def _close_to_others(port: int) -> None:
+    """Sail asks for no token, and runs the code that it is sent: stop listening once we are in."""
+    for each in psutil.Process().net_connections("tcp"):
+        if each.laddr.port == port and each.status == psutil.CONN_LISTEN and each.fd >= 0:
+            with open(os.devnull) as nothing:  # noqa: PTH123
+                os.dup2(nothing.fileno(), each.fd, inheritable=False)  # Sail still owns the number
