@@ -8,6 +8,12 @@ import pytest
 from tests.platforms.servers import connect_server
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+KIND = os.environ.get("POLARSPARK_TEST_SPARK", "classic")
+
+
+def pytest_runtest_setup(item):
+    if KIND != "classic" and item.get_closest_marker("jvm"):
+        pytest.skip("it needs classic Spark")
 
 
 @pytest.fixture(scope="session")
@@ -22,18 +28,17 @@ def spark(tmp_path_factory):
         "spark.sql.ansi.enabled": os.environ.get("POLARSPARK_TEST_ANSI", "true"),
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
-    kind = os.environ.get("POLARSPARK_TEST_SPARK", "classic")
-    if kind == "classic":
+    if KIND == "classic":
         session = start_local("tests", settings, is_light=True)
         yield session
         session.stop()
         return
-    if kind == "embedded":
+    if KIND == "embedded":
         with embedded_session() as session:
             yield session
         return
     with connect_server(settings) as session, pytest.MonkeyPatch.context() as patch:
-        if kind == "serverless":
+        if KIND == "serverless":
             for name in ("cache", "persist", "unpersist", "checkpoint", "localCheckpoint"):
                 patch.setattr(type(session.range(1)), name, _refused)
         yield session

@@ -17,7 +17,7 @@ from polarspark.errors import InputError
 class Demands:
     """What a job asks of an engine."""
 
-    engine: str = "spark"  # the user's choice
+    engine: str = "auto"  # the user's choice
     needs_spark: str | None = None  # what in the job the embedded engine cannot do
     is_small: bool = False  # whether starting a JVM would cost more than the JVM gains
 
@@ -53,8 +53,9 @@ def has_java() -> bool:
 
 
 @contextmanager
-def job_session(job: str, demands: Demands) -> Iterator[SparkSession]:
+def job_session(job: str, demands: Demands | None = None) -> Iterator[SparkSession]:
     """A session for one job. It is stopped afterwards only if the job started it."""
+    demands = demands or Demands()
     if choose_engine(demands) == "embedded":
         with embedded.embedded_session() as spark:
             yield spark

@@ -49,6 +49,7 @@ class Run:
     console: Console
     facts: dict[str, Any] = field(default_factory=dict)  # the job's own keys in run.json
     findings: list[str] = field(default_factory=list)  # printed last, and atop the report
+    notes: list[str] = field(default_factory=list)  # those of them that are only bookkeeping
     closing: list[str] = field(default_factory=list)  # printed after them
     sections: list[Section] = field(default_factory=list)  # the rest of the report
     seconds: dict[str, float] = field(default_factory=dict)
@@ -65,14 +66,19 @@ class Run:
         self.seconds[name] = round(self.seconds.get(name, 0) + took, 2)
         self.console.print(f"{took:7.1f} s  {name}", style="dim")
 
+    def note(self, text: str) -> None:
+        """Say how the job was done. The report puts this below what was found."""
+        self.findings.append(text)
+        self.notes.append(text)
+
     def take(self, loaded: Loaded, name: str = "input") -> DataFrame:
         """A reader's usable rows. Its account goes to run.json, and its rejects to a table."""
         self.row_counts[name] = loaded.counts
         notes = loaded.counts.notes
-        self.findings.append(f"{name.capitalize()}: {loaded.counts.summary()}.")
+        self.note(f"{name.capitalize()}: {loaded.counts.summary()}.")
         if notes.get("header") is False and notes.get("format") == "csv":
             order = ", ".join(f"{role} = {at}" for role, at in notes["columns"].items())
-            self.findings.append(f"No header; columns assumed: {order}. --columns changes that.")
+            self.note(f"No header; columns assumed: {order}. --columns changes that.")
         return loaded.frame
 
     def ratings(self, *needs: str, **overrides: Any) -> DataFrame:
