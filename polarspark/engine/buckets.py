@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from polarspark.engine import runtime
+from polarspark.engine import embedded, in_process, runtime
 
 Scattered = Iterator[tuple[int, pa.Table]]
 SCATTER_ROWS = 1_000_000
@@ -96,6 +96,8 @@ def shuffle(
     tasks: int,
 ) -> DataFrame:
     """`before` deals a partition out to buckets; `after` gets all the tables of a bucket."""
+    if embedded.is_running():
+        return _shuffle_in_process(frame, before, after, schema, tasks)
 
     def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for bucket, table in before(batches):
@@ -118,3 +120,22 @@ def shuffle(
         tasks, "route"
     )
     return routed.sortWithinPartitions("bucket").select("bucket", "data").mapInArrow(unpack, schema)
+
+
+def _shuffle_in_process(
+    frame: DataFrame,
+    before: Callable[[Iterable[pa.RecordBatch]], Scattered],
+    after: Callable[[int, list[pa.Table]], Iterable[pa.RecordBatch]],
+    schema: StructType | str,
+    tasks: int,
+) -> DataFrame:
+    tables: dict[int, list[pa.Table]] = {}
+    for dealt in in_process.each_partition(frame, lambda batches: list(before(batches))):
+        for bucket, table in dealt:
+            tables.setdefault(bucket, []).append(table)
+
+    def rows_of(task: int) -> Iterator[pa.RecordBatch]:
+        for bucket in sorted(tables)[task::tasks]:
+            yield from after(bucket, list(tables[bucket]))
+
+    return in_process.generate(frame.sparkSession, tasks, rows_of, schema)

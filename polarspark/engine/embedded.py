@@ -5,15 +5,12 @@ Its tasks are threads, so they read the driver's memory and share one interprete
 
 from __future__ import annotations
 
-import itertools
 import os
-import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
@@ -25,6 +22,13 @@ if TYPE_CHECKING:
 
 PYSPARK = "4.2"  # the client that Sail is built for; the extra `local` pins the same
 _FOR_EVER = 2**31 - 1
+# Sail and pyspark's client take these only from the environment.
+_SETTINGS = {
+    "SPARK_CONNECT_MODE_ENABLED": "1",
+    "RUST_LOG": "off",
+    "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(machine.cores()),
+    "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(_FOR_EVER),
+}
 _CHANNEL = {
     "grpc.max_send_message_length": -1,
     "grpc.max_receive_message_length": -1,
@@ -38,29 +42,6 @@ _sessions: weakref.WeakSet[Any] = weakref.WeakSet()
 def is_running() -> bool:
     """Whether this process's Spark is the embedded one. pyspark serves one kind at a time."""
     return bool(_sessions)
-
-
-class InProcess:
-    """Like a broadcast, but the tasks get the very object: only its number travels."""
-
-    _by_number: ClassVar[weakref.WeakValueDictionary[int, InProcess]] = (
-        weakref.WeakValueDictionary()
-    )
-    _numbers = itertools.count()
-
-    def __init__(self, value: Any) -> None:
-        self.value, self._number = value, next(self._numbers)
-        self._by_number[self._number] = self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._find, (self._number,)
-
-    @classmethod
-    def _find(cls, number: int) -> InProcess:
-        return cls._by_number[number]
-
-    def destroy(self) -> None:
-        del self.value
 
 
 def why_missing() -> str | None:
@@ -99,7 +80,7 @@ def embedded_session() -> Iterator[SparkSession]:
     if SparkSession.getActiveSession():
         raise InputError("A Spark session is running already. Use that one, or stop it first.")
     with ExitStack() as stack:
-        stack.enter_context(machine.environment(_settings(stack)))
+        stack.enter_context(machine.environment(_SETTINGS))
         port = _start_server(stack)
         spark = _connect(stack, port)
         _close_to_others(port)
@@ -107,18 +88,6 @@ def embedded_session() -> Iterator[SparkSession]:
         _sessions.add(spark)
         stack.callback(_sessions.discard, spark)
         yield spark
-
-
-def _settings(stack: ExitStack) -> dict[str, str]:
-    """Sail and pyspark's client take these only from the environment."""
-    kept = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="polarspark-")))
-    return {
-        "SPARK_CONNECT_MODE_ENABLED": "1",
-        "RUST_LOG": "off",
-        "SAIL_EXECUTION__CHECKPOINT__PATH": kept.as_uri(),
-        "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(machine.cores()),
-        "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(_FOR_EVER),
-    }
 
 
 def _start_server(stack: ExitStack) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import pickle
 import re
 import tempfile
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pyarrow as pa
 
-from polarspark.engine import embedded, machine
+from polarspark.engine import embedded, in_process, machine
 from polarspark.engine.failures import plain_errors
 from polarspark.errors import InputError
 
@@ -28,6 +29,7 @@ T = TypeVar("T")
 
 # Spark Connect refuses a message of more than 128 MiB, and a closure travels in one.
 MAX_CLOSURE_BYTES = 120 * 2**20
+_ROWS_A_BATCH = 50_000
 
 
 def context(spark: SparkSession) -> SparkContext | None:
@@ -160,8 +162,8 @@ def materialize(frame: DataFrame) -> DataFrame:
     """The same rows, computed once for as long as the enclosing `workspace` lasts."""
     if _current.get() is None:
         return frame
-    if embedded.is_running():  # it ignores `persist`, and frees a checkpoint with its last reader
-        return frame.localCheckpoint()
+    if embedded.is_running():
+        return in_process.copy(frame)
     try:
         level = frame.storageLevel
         if not (level.useMemory or level.useDisk):  # what the user has cached is theirs to release
@@ -204,7 +206,7 @@ def share(spark: SparkSession, value: T) -> Shared[T]:
         _on_exit(lambda: broadcast._jbroadcast.isValid() and broadcast.unpersist())
         return Shared(broadcast, True)
     if embedded.is_running():
-        return Shared(embedded.InProcess(value), True)
+        return Shared(in_process.Reference(value), True)
     size = len(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     if size > MAX_CLOSURE_BYTES:
         raise InputError(
@@ -257,15 +259,30 @@ def collect(frame: DataFrame) -> pa.Table:
     return pa.Table.from_batches(batches) if batches else arrow_schema(frame.schema).empty_table()
 
 
+def sorted_within_partitions(frame: DataFrame, *columns: str) -> DataFrame:
+    """`sortWithinPartitions` for the input of `mapInArrow`, where Sail would skip that."""
+    if not embedded.is_running():
+        return frame.sortWithinPartitions(*columns)
+
+    def sort(batches: in_process.Batches) -> Iterator[pa.RecordBatch]:
+        if held := list(batches):
+            table = pa.Table.from_batches(held).sort_by([(name, "ascending") for name in columns])
+            yield from table.to_batches(_ROWS_A_BATCH)
+
+    return frame.mapInArrow(sort, frame.schema)
+
+
 def distribute(spark: SparkSession, table: pa.Table, schema: StructType | str) -> DataFrame:
     """An Arrow table on the driver as a DataFrame; columns are matched by position."""
     empty = spark.createDataFrame([], schema)
     table = table.rename_columns(empty.columns).cast(arrow_schema(empty.schema))
-    if hasattr(type(empty), "toArrow"):
+    if embedded.is_running():
+        batches = table.to_batches(_ROWS_A_BATCH)
+        return in_process.generate(spark, 1, lambda _: batches, empty.schema)
+    # Only its signature tells: Databricks 15.4 and 16.4 both say 3.5, and both have `toArrow`.
+    if "pa.Table" in str(inspect.signature(spark.createDataFrame)):
         return spark.createDataFrame(table, empty.schema)
-    return spark.createDataFrame(
-        list(zip(*table.to_pydict().values(), strict=True)), empty.schema, verifySchema=False
-    )
+    return spark.createDataFrame(list(zip(*table.to_pydict().values(), strict=True)), empty.schema)
 
 
 def arrow_schema(schema: StructType) -> pa.Schema:

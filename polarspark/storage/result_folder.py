@@ -15,6 +15,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from polarspark.engine import table_files
 from polarspark.engine.paths import LocalPath, Location, local_path, locate
 from polarspark.errors import InputError
 
@@ -116,16 +117,10 @@ def _clear_up_after_killed_runs(target: Location) -> None:
 
 def write_table(frame: DataFrame, folder: Location, format: str) -> None:
     if format == "parquet":
-        frame.write.parquet(folder.uri)
+        table_files.write_parquet(frame, folder)
         return
     cells = [_as_cell(field).alias(field.name) for field in frame.schema]
-    frame.select(cells).write.csv(
-        folder.uri,
-        header=True,
-        escape='"',
-        ignoreLeadingWhiteSpace=False,
-        ignoreTrailingWhiteSpace=False,
-    )
+    table_files.write_csv(frame.select(cells), folder)
 
 
 def _as_cell(field: T.StructField) -> Column:

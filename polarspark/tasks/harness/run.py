@@ -16,11 +16,12 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 from rich.console import Console
 from rich.text import Text
 
 import polarspark
-from polarspark.engine import runtime
+from polarspark.engine import runtime, table_files
 from polarspark.engine.paths import LocalPath, Location, locate
 from polarspark.errors import InputError
 from polarspark.io.ratings.reader import load_ratings
@@ -119,13 +120,17 @@ class Run:
 
     def write(self, name: str, frame: DataFrame) -> DataFrame:
         """Write a table of the result, and return it in a form that is cheap to read again."""
-        stored = self.folder / name
-        if self.options.output_format != "parquet":
-            stored = self.folder / SCRATCH / "tables" / name
-        write_table(frame, stored, "parquet")
-        self.tables[name] = self.spark.read.schema(frame.schema).parquet(
-            runtime.literal(stored.uri)
-        )
+        write_table(frame, self.parquet_folder(name), "parquet")
+        return self.add_table(name, frame.schema)
+
+    def parquet_folder(self, name: str) -> Location:
+        """Every table is written as Parquet first, whatever the format of the result."""
+        is_wanted = self.options.output_format == "parquet"
+        return self.folder / name if is_wanted else self.folder / SCRATCH / "tables" / name
+
+    def add_table(self, name: str, schema: StructType) -> DataFrame:
+        """Make what is in `parquet_folder` a table of the result."""
+        self.tables[name] = table_files.read_parquet(self.spark, self.parquet_folder(name), schema)
         if self.options.output_format != "parquet":
             write_table(self.tables[name], self.folder / name, self.options.output_format)
         return self.tables[name]
