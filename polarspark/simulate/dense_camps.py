@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.divides.camps import find_divide, over_blocks
+from polarspark.kernels.divides.camps import find_divide
+from polarspark.kernels.divides.divide import over_blocks
+from polarspark.kernels.divides.leans import item_sides
 from polarspark.kernels.users import Users
 from polarspark.scale import Scale
 
@@ -25,5 +27,4 @@ def dense_camps(ratings: np.ndarray, scale: Scale, seed: int) -> Sides | None:
     divide = find_divide(over_blocks([users]), seed)
     if not divide.is_stable():
         return None
-    opposite = divide.opposite().astype(int)
-    return Sides(divide.axis.sides(users), opposite[-1] - opposite[1])
+    return Sides(divide.axis.sides(users), item_sides(divide.lean, divide.error))

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from polarspark.kernels.divides.camps import find_divide, over_blocks
+from polarspark.kernels.divides.camps import find_divide
+from polarspark.kernels.divides.divide import over_blocks
+from polarspark.kernels.divides.outside import by_camps
 from tests.planted import as_users, random_ratings
 
 
@@ -30,7 +32,7 @@ def test_planted_camps_are_found_and_measured(seed):
     ]
     np.testing.assert_allclose(divide.lean, means, atol=1e-6)
     np.testing.assert_allclose(divide.error, np.sqrt(sum(squares)), atol=1e-6)
-    np.testing.assert_array_equal(divide.opposite()[[0, 1, -1]], [lean > 9, lean < 0, lean > 0])
+    np.testing.assert_array_equal(by_camps(divide).mask(users), side[:, None] * lean < 0)
 
 
 def test_blocks_change_nothing():
@@ -51,3 +53,12 @@ def test_noise_has_no_camps(seed, users, items, density):
 
 def test_unanimity_has_no_camps():
     assert not find_divide(over_blocks([as_users(np.ones((20, 10)))])).is_stable()
+
+
+def test_everyone_places_the_items_that_a_sample_lacks():
+    side, lean, ratings = two_camps(0)
+    sample = ratings[::2].copy()
+    sample[:, 35:] = np.nan
+    axis = find_divide(over_blocks([as_users(sample)]), 0, over_blocks([as_users(ratings)])).axis
+    assert np.corrcoef(axis.loadings[35:], lean[35:])[0, 1] > 0.95
+    np.testing.assert_array_equal(axis.sides(as_users(ratings)), side)

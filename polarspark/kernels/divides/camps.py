@@ -4,23 +4,25 @@ A user's position is their place on the leading axis of the ratings, once user a
 removed. The axis is fitted three times at once: on everyone, and on each half of the users.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 
+from polarspark.kernels.divides.divide import (
+    Divide,
+    SumOverUsers,
+    camp_totals,
+    in_first_half,
+    oriented_cut,
+    position_histogram,
+)
 from polarspark.kernels.sparse import with_data
 from polarspark.kernels.users import Users, minus_row_means
 
-Summand = Callable[[Users], np.ndarray]
-SumOverUsers = Callable[[Summand], np.ndarray]
-
-RANGE = 2.0  # of centred ratings
 _FITS, _SUBSPACE, _POWER_STEPS, _RIDGE_STEPS = 3, 3, 4, 10
-_EDGES = np.linspace(-8, 8, 4097)
-_MIN_RATERS, _MIN_ITEMS, _MIN_BEYOND_CHANCE = 3, 5, 0.1
+_MIN_RATERS, _MIN_ITEMS = 3, 5
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Axis:
     means: np.ndarray
     loadings: np.ndarray
     ridge: float
-    cut: float = 0.0
+    cut: float
 
     def positions(self, users: Users) -> np.ndarray:
         residuals, rated = _residuals(users, self.means)
@@ -41,42 +43,12 @@ class Axis:
         return np.where(self.positions(users) > 0, 1, -1) * (users.counts > 1)
 
 
-@dataclass(frozen=True)
-class Divide:
-    """`means` and `counts` are camp 0 and camp 1 by items; a mean of no ratings is NaN."""
+def find_divide(total: SumOverUsers, seed: int = 0, everyone: SumOverUsers | None = None) -> Divide:
+    """`total(f)` must return the sum of `f(block)` over all blocks of users.
 
-    axis: Axis
-    means: np.ndarray
-    counts: np.ndarray
-    error: np.ndarray  # the standard error of `lean`
-    sizes: tuple[int, int]
-    agreement: float  # between the loadings of the two halves
-    explained: float  # share of the residual variance
-    beyond_chance: float  # the same, after the degrees of freedom that the axis uses up
-
-    @property
-    def lean(self) -> np.ndarray:
-        return self.means[1] - self.means[0]
-
-    def is_stable(self, min_agreement: float = 0.8, min_explained: float = 0.2) -> bool:
-        is_real = self.beyond_chance >= min(_MIN_BEYOND_CHANCE, min_explained / 2)
-        passes = self.agreement >= min_agreement and self.explained >= min_explained
-        return passes and is_real and min(self.sizes) > 0
-
-    def opposite(self, margin: float = 0.15) -> np.ndarray:
-        """Which items the other camp clearly prefers. Index it by side: rows 0, 1 and -1."""
-        sides = np.array([[0], [1], [-1]])
-        return np.nan_to_num(sides * self.lean + self.error) < -margin * RANGE
-
-
-def over_blocks(blocks: Iterable[Users]) -> SumOverUsers:
-    """Passes over blocks that are in memory."""
-    held = list(blocks)
-    return lambda summand: np.sum([summand(block) for block in held], axis=0)
-
-
-def find_divide(total: SumOverUsers, seed: int = 0) -> Divide:
-    """`total(f)` must return the sum of `f(block)` over all blocks of users."""
+    If those users are a sample, `everyone` adds up over all. It is used once, to place the items
+    that the sample says little about.
+    """
     sums, *raters = total(partial(_item_totals, seed)).T
     counts = raters[0]
     means = (sums / np.maximum(counts, 1)).astype(np.float32)
@@ -85,18 +57,12 @@ def find_divide(total: SumOverUsers, seed: int = 0) -> Divide:
         before, loadings = loadings, _ridge_step(total, means, loadings, counts, seed)
         if min(map(_correlation, before.T, loadings.T)) > 0.9999:
             break
-    axis = Axis(means, loadings[:, 0], float(_user_ridge(loadings, counts)[0]))
+    axis = Axis(means, loadings[:, 0], float(_user_ridge(loadings, counts)[0]), 0.0)
+    if everyone:
+        axis = _refitted(axis, everyone)
     *histogram, users, variance, unexplained = total(partial(_spread, axis))
-    cut, sizes = _two_means(np.array(histogram))
-    # The larger camp is camp 0; between equals, the strongest loading is positive.
-    strongest = axis.loadings[np.abs(axis.loadings).argmax()]
-    sign = -1 if (sizes[1], -strongest) > (sizes[0], strongest) else 1
-    axis = Axis(means, sign * axis.loadings, axis.ridge, sign * cut)
-    camp_counts, camp_sums, squares = total(partial(_camp_totals, axis))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        camp_means = camp_sums / camp_counts
-        scatter = squares - camp_sums * camp_means + 2 * (RANGE / 4) ** 2  # two pseudo-ratings
-        error = np.sqrt((scatter / (camp_counts + 2) / camp_counts).sum(axis=0))
+    sign, cut = oriented_cut(np.array(histogram), axis.loadings)
+    axis = replace(axis, loadings=sign * axis.loadings, cut=cut)
     compared = np.minimum(raters[1], raters[2]) >= _MIN_RATERS
     weights = np.sqrt(counts[compared])  # a loading from few ratings is mostly noise
     first, second = loadings[compared, 1:].T
@@ -104,8 +70,25 @@ def find_divide(total: SumOverUsers, seed: int = 0) -> Divide:
     left = unexplained / variance if variance > 1e-9 else 1.0
     free, used = counts.sum() - users - np.count_nonzero(counts), users + np.count_nonzero(counts)
     beyond_chance = 1 - left * free / (free - used) if free > used else 0.0
-    facts = (float(agreement), float(1 - left), float(beyond_chance))
-    return Divide(axis, camp_means, camp_counts, error, (max(sizes), min(sizes)), *facts)
+    totals = camp_totals(total, axis, are_clicks=False)
+    return Divide(axis, totals, float(agreement), float(1 - left), float(beyond_chance))
+
+
+def _refitted(axis: Axis, everyone: SumOverUsers) -> Axis:
+    """Each item's mean and loading by least squares on the positions of all who rated it."""
+    count, ratings, residuals, positions, products, squares = everyone(partial(_regression, axis))
+    count = np.maximum(count, 1)
+    loadings = (products - residuals * positions / count) / (squares - positions**2 / count + 1)
+    return replace(axis, means=(ratings / count).astype(np.float32), loadings=loadings)
+
+
+def _regression(axis: Axis, users: Users) -> np.ndarray:
+    residuals, rated = _residuals(users, axis.means)
+    places = _ridge(residuals, rated, axis.loadings, axis.ridge)
+    powers = np.column_stack([np.ones(len(users)), places, places**2])
+    count, positions, squares = (rated.T @ powers).T
+    sums, products = (residuals.T @ powers[:, :2]).T
+    return np.stack([count, users.ratings.T @ powers[:, 0], sums, positions, products, squares])
 
 
 def _residuals(users: Users, means: np.ndarray) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
@@ -130,7 +113,7 @@ def _user_ridge(loadings: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def _members(users: Users, seed: int) -> np.ndarray:
     """Users by fits: who takes part in which."""
-    first_half = users.draw(seed + 2**32) < 0.5
+    first_half = in_first_half(users, seed)
     return np.column_stack([np.ones(len(users)), first_half, ~first_half]).astype(np.float64)
 
 
@@ -182,24 +165,8 @@ def _spread(axis: Axis, users: Users) -> np.ndarray:
     positions = _ridge(residuals, rated, axis.loadings, axis.ridge)
     values = residuals.data.astype(np.float64)
     left = values - np.repeat(positions, users.counts) * axis.loadings[residuals.indices]
-    placed = positions[users.counts > 1].clip(_EDGES[0], _EDGES[-1])
-    return np.r_[np.histogram(placed, _EDGES)[0], len(users), values @ values, left @ left]
-
-
-def _two_means(histogram: np.ndarray) -> tuple[float, tuple[int, int]]:
-    """The best cut of a histogram of positions, and how many lie below and above it."""
-    moments = np.cumsum(histogram * (_EDGES[:-1] + _EDGES[1:]) / 2)
-    below = np.cumsum(histogram)
-    above = below[-1] - below
-    low, high = moments / np.maximum(below, 1), (moments[-1] - moments) / np.maximum(above, 1)
-    best = (below * above * (high - low) ** 2).argmax()
-    return float(low[best] + high[best]) / 2, (int(below[best]), int(above[best]))
-
-
-def _camp_totals(axis: Axis, users: Users) -> np.ndarray:
-    camps = (axis.sides(users) == np.array([[-1], [1]])).astype(np.float64)
-    values = users.ratings.data.astype(np.float64)
-    return np.stack([(with_data(users.ratings, values**n).T @ camps.T).T for n in range(3)])
+    histogram = position_histogram(positions[users.counts > 1])
+    return np.r_[histogram, len(users), values @ values, left @ left]
 
 
 def _correlation(a: np.ndarray, b: np.ndarray, weights: np.ndarray | None = None) -> float:

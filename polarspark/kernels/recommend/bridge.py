@@ -1,9 +1,17 @@
 """The bridge quota: a set share of each list comes from the other side, and is the best of it."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from polarspark.kernels.divides.outside import Outside
+from polarspark.kernels.top_k import Pick, top_k
+from polarspark.kernels.users import Users
+
+_MIN_HEAD, _HEAD_SHARE = 2048, 0.2
+_MINUS_INFINITY = np.float32(-np.inf).view(np.uint32)
 
 
 class BridgedLists(NamedTuple):
@@ -14,6 +22,83 @@ class BridgedLists(NamedTuple):
     opposite: NDArray[np.bool_]
     quota: NDArray[np.int64]
     shortfall: NDArray[np.int64]
+
+
+def dial_users(
+    scores: np.ndarray,
+    users: Users,
+    outside: Outside,
+    k: int,
+    discovery: ArrayLike,
+    seed: int,
+    labels: np.ndarray | None = None,
+    pick: Pick | None = None,
+) -> BridgedLists:
+    """`dial_lists` for a block of users and their scores of the whole catalogue.
+
+    Items are in order of popularity, so most lists lie within the head of a long catalogue. Only
+    for the users whose lists may not is all of it searched. The lists are the same either way.
+    """
+    draws, dials = users.draw(seed), np.broadcast_to(discovery, len(users))
+    head = max(_MIN_HEAD, int(_HEAD_SHARE * scores.shape[1]))
+    if pick or scores.shape[1] < 2 * head:
+        return dial_lists(scores, outside.mask(users, labels), k, dials, draws, pick)
+    lists = dial_lists(scores[:, :head], outside.mask(users, labels, slice(head)), k, dials, draws)
+    is_beaten = lists.scores.min(axis=1) < scores[:, head:].max(axis=1)
+    rows = np.flatnonzero(is_beaten | (lists.opposite.sum(axis=1) != lists.quota))
+    if len(rows):
+        some = Users(users.ratings[rows], users.keys[rows])
+        is_outside = outside.mask(some, None if labels is None else labels[rows])
+        again = dial_lists(scores[rows], is_outside, k, dials[rows], draws[rows])
+        for whole, part in zip(lists, again, strict=True):
+            whole[rows] = part
+    return lists
+
+
+def dial_lists(
+    scores: np.ndarray,
+    is_outside: np.ndarray,
+    k: int,
+    discovery: ArrayLike,
+    draws: ArrayLike,
+    pick: Pick | None = None,
+) -> BridgedLists:
+    """Lists of k columns of `scores`, of which the share `discovery` is the best that is outside.
+
+    `scores` has -inf for what may not be listed. `draws`, from 0 to 1, round each user's quota.
+    `pick` chooses k from a block of scores; by default, the best.
+    """
+    pick = pick or partial(top_k, k=k)
+    opposite, other = (pick(_without(scores, hidden)) for hidden in (~is_outside, is_outside))
+    return bridge_lists(*opposite, *other, k, discovery, draws)
+
+
+def random_outside(
+    scores: np.ndarray,
+    is_outside: np.ndarray,
+    k: int,
+    discovery: ArrayLike,
+    users: Users,
+    seed: int,
+    pick: Pick | None = None,
+) -> BridgedLists:
+    """The obvious alternative to `dial_lists`: the same lists, with outside items at random."""
+    drawn = np.full((len(scores), min(k, scores.shape[1])), -1)
+    for row, (key, allowed) in enumerate(
+        zip(users.keys, is_outside & (scores > -np.inf), strict=True)
+    ):
+        pool = np.flatnonzero(allowed)
+        size = min(k, len(pool))
+        drawn[row, :size] = np.random.default_rng([seed, int(key)]).choice(pool, size, False)
+    other = (pick or partial(top_k, k=k))(_without(scores, is_outside))
+    opposite = drawn, np.take_along_axis(scores, drawn, axis=1)
+    return bridge_lists(*opposite, *other, k, discovery, users.draw(seed))
+
+
+def _without(scores: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """-inf where `hidden`. Adding 0 or -inf is several times faster than `np.where`."""
+    penalties = np.multiply(hidden, _MINUS_INFINITY, dtype=np.uint32).view(np.float32)
+    return np.add(scores, penalties, out=penalties if scores.dtype == np.float32 else None)
 
 
 def bridge_quota(k: int, discovery: ArrayLike, draw: ArrayLike) -> NDArray[np.int64]:

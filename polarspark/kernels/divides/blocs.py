@@ -1,0 +1,72 @@
+"""Blocs: groups of users with a gap between every two of them. A continuum is one bloc."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.vq import vq
+from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_score
+
+from polarspark.kernels.divides.placement import Placement, place_by_clicks, place_by_ratings
+from polarspark.kernels.divides.valleys import are_apart
+from polarspark.kernels.users import Users
+
+MAX_BLOCS = 8
+_MIN_USERS = 4
+_CLUSTERED_USERS, _SILHOUETTE_USERS, _STARTS = 4000, 1000, 8
+
+
+@dataclass(frozen=True)
+class Blocs:
+    """Bloc 0 is the largest. `are_apart` says whether a valley lies between every two blocs."""
+
+    placement: Placement
+    centres: np.ndarray
+    min_votes: int
+    are_apart: bool
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def of(self, users: Users) -> np.ndarray:
+        """Each user's bloc, or -1 with too few votes."""
+        nearest = vq(self.placement.points(users), self.centres)[0]
+        return np.where(users.counts >= self.min_votes, nearest, -1)
+
+
+def find_blocs(
+    users: Users, *, are_clicks: bool, count: int | None, min_votes: int, seed: int
+) -> Blocs | None:
+    """`count` blocs by k-means; None if hardly anyone has `min_votes`.
+
+    Without a count: of the numbers from 2 to 8 whose blocs all lie apart, the one with the best
+    silhouette; and one bloc if there is no such number.
+    """
+    voting = users.counts >= min_votes
+    if voting.sum() < _MIN_USERS:
+        return None
+    voters = Users(users.ratings[voting], users.keys[voting])
+    placement = (place_by_clicks if are_clicks else place_by_ratings)(voters, seed)
+    points = placement.points(voters)[np.argsort(voters.draw(seed))[:_CLUSTERED_USERS]]
+    distinct = len(np.unique(points.round(6), axis=0))
+    if count:
+        groups = _clustered(points, min(count, distinct), seed)
+    else:
+        counts = range(2, min(MAX_BLOCS, distinct, len(points) - 1) + 1)
+        tried = (_clustered(points, each, seed) for each in counts)
+        apart = [groups for groups in tried if are_apart(groups)]
+        groups = max(apart, key=lambda groups: _silhouette(groups, seed), default=[points])
+    centres = np.array([group.mean(axis=0) for group in groups])
+    return Blocs(placement, centres, min_votes, are_apart(groups))
+
+
+def _clustered(points: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
+    """The points of each cluster, the largest first."""
+    found = KMeans(count, n_init=_STARTS, random_state=seed).fit_predict(points)
+    return sorted((points[found == each] for each in np.unique(found)), key=len, reverse=True)
+
+
+def _silhouette(groups: list[np.ndarray], seed: int) -> float:
+    numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    points = np.vstack(groups)
+    return silhouette_score(points, numbers, sample_size=_SILHOUETTE_USERS, random_state=seed)

@@ -1,0 +1,170 @@
+"""Two camps from clicks, where nobody dislikes anything: only who meets what can tell them apart.
+
+How often someone clicked is ignored, so that one obsession cannot place a user.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from polarspark.kernels.divides.correspondence import commonest, leading_axes, shuffled, widened
+from polarspark.kernels.divides.divide import (
+    Divide,
+    SumOverUsers,
+    camp_totals,
+    in_first_half,
+    oriented_cut,
+    over_blocks,
+    position_histogram,
+    two_means,
+)
+from polarspark.kernels.divides.valleys import are_apart
+from polarspark.kernels.sparse import presence
+from polarspark.kernels.users import Users
+
+MIN_USERS, MIN_ITEMS = 5, 3  # of an item, and of a user, that the axis is fitted on
+MAX_ITEMS = 50_000
+_COMPARED_AXES = 3
+_MIN_BEYOND_CHANCE, _MIN_CAMP, _DOMINANCE = 0.3, 0.05, 2.5
+
+
+@dataclass(frozen=True)
+class ClickAxis:
+    """A user's position is the mean loading of their items. An item of loading 0 is unknown.
+
+    `ridge` neutral items join each user's own, so that a few clicks put nobody at an extreme.
+    """
+
+    loadings: np.ndarray
+    ridge: float
+    cut: float
+
+    def positions(self, users: Users) -> np.ndarray:
+        sums = presence(users.ratings) @ self.loadings
+        return sums / (self._known(users) + self.ridge) - self.cut
+
+    def sides(self, users: Users) -> np.ndarray:
+        return np.where(self.positions(users) > 0, 1, -1) * (self._known(users) > 1)
+
+    def _known(self, users: Users) -> np.ndarray:
+        return presence(users.ratings) @ (self.loadings != 0)
+
+
+@dataclass(frozen=True)
+class ClickDivide(Divide):
+    """Clicks are so noisy that a true divide explains little, so `min_explained` does not apply.
+
+    Any catalogue has axes of taste that are real, such as old films against new. An axis makes
+    camps only if it `stands_out`: it dwarfs the next one, or its users fall into two crowds.
+    """
+
+    stands_out: bool
+
+    def doubt(self, min_agreement: float, min_explained: float) -> str:
+        if self.beyond_chance < _MIN_BEYOND_CHANCE:
+            return "chance explains as much"
+        if doubt := super().doubt(min_agreement, 0):
+            return doubt
+        if min(self.sizes) < _MIN_CAMP * sum(self.sizes):
+            return "the axis only sets a small group apart"
+        return "" if self.stands_out else "it is one axis of taste among several"
+
+    def evidence(self, min_agreement: float, min_explained: float) -> str:
+        return (
+            f"two halves of the users agree on the axis at r = {self.agreement:.2f} "
+            f"({min_agreement:g} is needed), and {self.beyond_chance:.0%} of its strength is lost "
+            f"when the clicks are shuffled ({_MIN_BEYOND_CHANCE:.0%} is needed)"
+        )
+
+
+def core(users: Users) -> tuple[Users, np.ndarray]:
+    """The users and items with enough clicks to fit on, as 0 and 1; and those items' numbers."""
+    items = commonest(users.ratings, MIN_USERS, MAX_ITEMS)
+    met = presence(users.ratings)[:, items]
+    active = np.diff(met.indptr) >= MIN_ITEMS
+    return Users(met[active], users.keys[active]), items
+
+
+def find_click_divide(
+    users: Users, seed: int = 0, everyone: SumOverUsers | None = None
+) -> ClickDivide:
+    """If `users` are a sample, `everyone` adds up over all; it places the items that it lacks."""
+    n_items, own = users.ratings.shape[1], over_blocks([users])
+    fitted, items = core(users)
+    if len(fitted) < 2 * MIN_USERS:
+        nobody = ClickAxis(np.zeros(n_items), 1.0, 0.0)
+        return ClickDivide(nobody, camp_totals(own, nobody, are_clicks=True), 0, 0, 0, False)
+    met = fitted.ratings
+    axes = leading_axes(met, 2, seed)
+    chance = leading_axes(shuffled(met, seed), 1, seed).strengths[0]
+    first, second = (axes.strengths - chance).clip(0)
+    is_dominant = first >= _DOMINANCE * second
+    traits = axes.traits[:, 0] if is_dominant else _most_divided(met, axes.traits)
+    places = _places(met, traits)
+    spread = max(places.std(), 1e-30)
+    sign, cut = oriented_cut(position_histogram(places / spread), traits)
+    loadings = widened(traits.astype(np.float64) * sign / spread, items, n_items)
+    axis = ClickAxis(loadings, _ridge(met), cut)
+    positions = (sign * places / spread - cut)[:, None]
+    is_split = are_apart([positions[positions[:, 0] <= 0], positions[positions[:, 0] > 0]])
+    if everyone:
+        axis = _with_rare_items(axis, everyone)
+    return ClickDivide(
+        axis,
+        camp_totals(own, axis, are_clicks=True),
+        agreement=_agreement(fitted, seed),
+        explained=float(axes.strengths[0] / max(axes.inertia, 1e-9)),
+        beyond_chance=float(first / max(axes.strengths[0], 1e-9)),
+        stands_out=bool(is_dominant or is_split),
+    )
+
+
+def _ridge(met: sparse.csr_matrix) -> float:
+    return float(np.median(np.diff(met.indptr))) / 2
+
+
+def _places(met: sparse.csr_matrix, traits: np.ndarray) -> np.ndarray:
+    return ((met @ traits).T / (np.diff(met.indptr) + _ridge(met))).T
+
+
+def _most_divided(met: sparse.csr_matrix, traits: np.ndarray) -> np.ndarray:
+    """Two axes of like strength come out mixed. Turn them to where two camps lie furthest apart."""
+    angles = np.linspace(0, np.pi, 36, endpoint=False)
+    turns = np.column_stack([np.cos(angles), np.sin(angles)])
+    places = _places(met, traits)
+    places /= max(places[:, 0].std(), 1e-30)
+    return traits @ max(turns, key=lambda turn: two_means(position_histogram(places @ turn))[2])
+
+
+def _agreement(users: Users, seed: int) -> float:
+    """How well each half's leading axes give back the positions on the other half's first axis.
+
+    Axes of like strength may swap or mix between the halves, so one is compared with several.
+    """
+    met, first = users.ratings, in_first_half(users, seed)
+    fits = (leading_axes(met[half], _COMPARED_AXES, seed + 1) for half in (first, ~first))
+    one, other = (places - places.mean(axis=0) for places in (_places(met, f.traits) for f in fits))
+
+    def recovered(axis: np.ndarray, basis: np.ndarray) -> float:
+        fit = basis @ np.linalg.lstsq(basis, axis, rcond=None)[0]
+        return float(np.linalg.norm(fit) / max(np.linalg.norm(axis), 1e-30))
+
+    return min(recovered(one[:, 0], other), recovered(other[:, 0], one))
+
+
+def _with_rare_items(axis: ClickAxis, everyone: SumOverUsers) -> ClickAxis:
+    """An item that the sample lacks is loaded like known items whose users stand where its do."""
+    counts, sums = everyone(partial(_audiences, axis))
+    audience, known = sums / (counts + MIN_USERS), axis.loadings != 0
+    weighted = counts[known] * audience[known]
+    slope = weighted @ axis.loadings[known] / max(float(weighted @ audience[known]), 1e-30)
+    rare = slope * audience * (counts >= MIN_USERS)
+    return replace(axis, loadings=np.where(known, axis.loadings, rare))
+
+
+def _audiences(axis: ClickAxis, users: Users) -> np.ndarray:
+    placed = axis.sides(users) != 0
+    parts = np.column_stack([placed, placed * (axis.positions(users) + axis.cut)])
+    return (presence(users.ratings).T @ parts).T
