@@ -20,6 +20,7 @@ from polarspark.engine import runtime
 from polarspark.engine.local_spark import start_local
 from polarspark.io.scaled import scale_of
 from polarspark.io.small_tables import load_items
+from polarspark.options.models import Objective, Solver
 
 _GAINS = 1 / np.log2(np.arange(2, 12))
 
@@ -43,7 +44,9 @@ def diversity(lists: pd.DataFrame, items: DataFrame) -> str:
 
 def compare_solvers(train: DataFrame, test: DataFrame, relevant: Any, starts: int) -> None:
     """Means and ranges over random starts, which the two solvers draw differently."""
-    for objective, solver in product(("ranking", "rating"), ("mllib", "arrow")):
+    objectives: list[Objective] = ["ranking", "rating"]
+    solvers: list[Solver] = ["mllib", "arrow"]
+    for objective, solver in product(objectives, solvers):
         found = defaultdict(list)
         for seed in range(starts):
             with runtime.temporary():

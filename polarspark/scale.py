@@ -113,6 +113,10 @@ class Scale:
         return cls(float(fields["low"]), float(fields["high"]), fields.get("levels"))
 
 
+AnyScale = Scale | str | tuple[float, float] | None
+"""A scale as callers give it: "1:5", (1, 5) or a `Scale`. None means that it is inferred."""
+
+
 def parse_bounds(text: str) -> tuple[float, float]:
     """Read `MIN:MAX`."""
     try:

@@ -9,18 +9,18 @@ import pytest
 
 CASES = {
     "a line of more than 64 MiB": """
-from polarspark.io import text
+from polarspark.io.formats import text
 list(text.decode(iter(lambda: b"x" * 2**22, None), "utf-8"))
 """,
     "JSON array may take": """
 import itertools, pyarrow
-from polarspark.io import json_records
+from polarspark.io.formats import json_records
 list(json_records.array_as_lines(itertools.repeat(pyarrow.array(["x" * 2**22]))))
 """,
     "2 to 1,001 levels": """
 polarspark.Scale(0, 10**9, 10**9)
 """,
-    "--ease-items cannot be": """
+    "ease_items= cannot be": """
 polarspark.fit(None, "ease", ease_items=10**6)
 """,
     "lists of up to 200": """

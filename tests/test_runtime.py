@@ -4,7 +4,6 @@ import polarspark
 from polarspark.engine import runtime
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.scaled import scale_of
-from polarspark.io.small_tables import as_discovery
 from polarspark.scale import Scale
 
 
@@ -26,12 +25,3 @@ def test_where_caching_is_refused_any_folder_serves_as_scratch(spark, tmp_path, 
     with polarspark.workspace(str(tmp_path / "run [1]")):
         assert sorted(row.id for row in runtime.materialize(frame).collect()) == [0, 1, 2]
     assert list((tmp_path / "run [1]").iterdir())
-
-
-def test_a_discovery_table_is_checked_once_in_a_workspace(spark):
-    given = spark.createDataFrame([(1, 0.5)], "user_id int, discovery double")
-    with runtime.temporary():
-        first = as_discovery(given)
-        assert as_discovery(given) is as_discovery(first) is first
-    assert [tuple(row) for row in first.collect()] == [("1", 0.5)]
-    assert as_discovery(given) is not first

@@ -10,7 +10,6 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
@@ -18,21 +17,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from polarspark.engine import embedded, in_process, runtime
+from polarspark.kernels.ids import hash_ids
 
 Scattered = Iterator[tuple[int, pa.Table]]
 SCATTER_ROWS = 1_000_000
 _BUCKET_BYTES, _TASK_BYTES, _MAX_BUCKETS = 32 * 2**20, 512 * 2**20, 4096
-
-
-def as_text(ids: pa.Array) -> pa.Array:
-    """Ids in the form in which they are hashed, ordered and matched across tables."""
-    if pa.types.is_binary(ids.type):
-        return pa.array([value.hex() for value in ids.to_pylist()], pa.string())
-    return ids.cast(pa.string())
-
-
-def hash_ids(ids: pa.Array) -> np.ndarray:
-    return pd.util.hash_array(as_text(ids).to_numpy(zero_copy_only=False), categorize=False)
 
 
 class Spread(NamedTuple):

@@ -106,6 +106,7 @@ def end_jvm(process: Any) -> None:
 class _Workspace:
     scratch_dir: str | None
     releases: ExitStack
+    is_temporary: bool = False
     memo: dict[Any, Any] = field(default_factory=dict)
 
 
@@ -132,10 +133,19 @@ def workspace(scratch_dir: str | None = None) -> Iterator[None]:
 
 @contextmanager
 def temporary() -> Iterator[None]:
-    """A workspace that releases at its own end, even inside another: for the body of a loop."""
+    """A workspace that releases at its own end, even inside another. Nothing made in it may be
+    used afterwards: it is for a job, or for the body of a loop.
+    """
     with ExitStack() as own:
-        own.callback(_current.reset, _current.set(_Workspace(_scratch_dir(), own)))
+        own.callback(
+            _current.reset, _current.set(_Workspace(scratch_dir(), own, is_temporary=True))
+        )
         yield
+
+
+def is_temporary() -> bool:
+    current = _current.get()
+    return bool(current and current.is_temporary)
 
 
 def memo() -> dict[Any, Any]:
@@ -144,7 +154,7 @@ def memo() -> dict[Any, Any]:
     return current.memo if current else {}
 
 
-def _scratch_dir() -> str | None:
+def scratch_dir() -> str | None:
     current = _current.get()
     return current.scratch_dir if current else None
 
@@ -170,8 +180,8 @@ def materialize(frame: DataFrame) -> DataFrame:
             frame.persist()
             _on_exit(frame.unpersist)
     except Exception:  # serverless compute refuses to cache
-        if scratch_dir := _scratch_dir():
-            path = f"{scratch_dir}/{uuid.uuid4().hex}"
+        if folder := scratch_dir():
+            path = f"{folder}/{uuid.uuid4().hex}"
             frame.write.parquet(path)
             return frame.sparkSession.read.schema(frame.schema).parquet(literal(path))
     return frame
@@ -224,7 +234,7 @@ def checkpoints(spark: SparkSession) -> Iterator[bool]:
         yield sc is not None
         return
     with ExitStack() as stack:
-        folder = _scratch_dir()
+        folder = scratch_dir()
         if folder is None and re.fullmatch(r"local(\[.*\])?", sc.master):
             folder = "file:" + stack.enter_context(tempfile.TemporaryDirectory())
         if folder:

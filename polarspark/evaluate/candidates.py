@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, get_args
+from typing import Any
 
 from polarspark.options.evaluation import EvaluationOptions, Tunable
-from polarspark.options.models import Model, Strategy
+from polarspark.options.models import MODELS
+from polarspark.options.strategies import STRATEGIES
 
 RANDOM_OPPOSITE = "random-opposite"
-_NAMES = {*get_args(Model), *get_args(Strategy)}
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _candidate(model: str, strategy: str, discovery: float, point: dict[str, Any
 
 
 def _matters(option: str, in_use: set[str]) -> bool:
-    """An option's help starts with whom it is for, as in "prcp, paris: ...", unless for all."""
-    start = (Tunable.model_fields[option].description or "").partition(":")[0]
-    readers = _NAMES & set(start.split(", "))
+    """An option that no model or strategy claims is read by all."""
+    readers = {name for name, kind in MODELS.items() if option in kind.options.model_fields}
+    readers |= {name for name, kind in STRATEGIES.items() if option in kind.options}
     return not readers or bool(readers & in_use)

@@ -26,12 +26,12 @@ from polarspark.evaluate.results import MetricSums, best_options, comparisons_ta
 from polarspark.evaluate.sides import Labels, labels_of, load_labels, sides_of_camps
 from polarspark.evaluate.splits import split_ratings
 from polarspark.evaluate.training import Training
-from polarspark.io.ratings.reader import as_ratings, read_ratings
-from polarspark.io.scaled import scale_of
+from polarspark.io.ratings.reader import as_ratings
+from polarspark.io.scaled import on_scale, scale_of
 from polarspark.io.small_tables import as_items
 from polarspark.io.table.raw_table import Input
 from polarspark.options.evaluation import EvaluationOptions, SplitOptions
-from polarspark.strategies.registry import SOFTENING
+from polarspark.options.strategies import SOFTENING
 
 Stage = Callable[[str], AbstractContextManager[Any]]
 _BYTES_PER_USER = 200  # of one candidate's sums
@@ -97,7 +97,9 @@ def evaluate(
         with runtime.temporary():
             with stage("prepare"):
                 training = Training(_read_again(train), items, options)
-                held_out, camps = _prepare(training, test.where(measured), labels, candidates)
+                held_out, camps = _prepare(
+                    training, on_scale(test.where(measured), scale_of(test)), labels, candidates
+                )
             camps_by_fold.append(camps)
             if not (camps and camps.stable):
                 tallies = {
@@ -115,8 +117,7 @@ def _read_again(train: DataFrame) -> DataFrame:
     """In the reader's packed form, which every fit then shares."""
     if train.isEmpty():
         raise InputError("The split leaves nothing to train on. Lower --test-share.")
-    scale = scale_of(train)
-    return read_ratings(train.sparkSession, train, scale=scale and (scale.low, scale.high))
+    return as_ratings(train)
 
 
 def _prepare(

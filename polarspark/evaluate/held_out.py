@@ -7,11 +7,12 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from polarspark.engine import buckets, runtime
+from polarspark.engine import runtime
 from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
-from polarspark.evaluate.sides import Sides, as_text
+from polarspark.evaluate.sides import Sides, id_text
 from polarspark.io.scaled import scale_of
+from polarspark.kernels.ids import matching_text
 from polarspark.kernels.recommend.list_metrics import (
     Ratio,
     list_diversity,
@@ -41,7 +42,7 @@ class HeldOut:
         test = runtime.materialize(
             test.select("user_id", "item_id", rating.alias("rating"), relevant)
         )
-        users = test.groupBy(as_text("user_id")).agg(
+        users = test.groupBy(id_text("user_id")).agg(
             F.sum(F.col("relevant").cast("int")).alias("n_relevant")
         )
         if sides:
@@ -62,7 +63,7 @@ class HeldOut:
         check_memory(needed, "The lists", "Lower --max-users or --top-k.")
         judged = lists.join(self.test, ["user_id", "item_id"], "left")
         table = runtime.collect(
-            judged.select(as_text("user_id"), "item_id", "rank", "rating", "relevant")
+            judged.select(id_text("user_id"), "item_id", "rank", "rating", "relevant")
         )
         cells = (
             self.users.index.get_indexer(table["user_id"].to_pandas()),
@@ -88,7 +89,7 @@ class HeldOut:
             metrics["diversity"] = list_diversity(model.genres[items], listed)
 
         user_sides = self.users["side"].to_numpy()[:, None]
-        texts = buckets.as_text(catalogue.ids).to_pandas()
+        texts = matching_text(catalogue.ids).to_pandas()
         opposite = user_sides * self.item_sides.reindex(texts).fillna(0).to_numpy()[items] < 0
         metrics["ovhr"] = mean_of(opposite, listed & (user_sides != 0))
         metrics["opposite_rating"] = mean_of(ratings, rated & opposite)
@@ -100,7 +101,7 @@ class HeldOut:
         assert scale is not None
         clipped = F.least(F.greatest("score", F.lit(scale.low)), F.lit(scale.high))
         predicted = model.predict(self.test).join(self.test, ["user_id", "item_id"])
-        sums = predicted.groupBy(as_text("user_id")).agg(
+        sums = predicted.groupBy(id_text("user_id")).agg(
             F.sum((clipped - F.col("rating")) ** 2), F.count("*")
         )
         return Ratio(*_to_pandas(sums, "user_id").reindex(self.users.index).to_numpy().T)

@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from polarspark.divides.camps import Camps
 from polarspark.errors import InputError
 from polarspark.io.scaled import scale_of
+from polarspark.io.small_tables import user_text
 from polarspark.io.table.columns import ITEM, USER, Field, TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.io.table.row_counts import Loaded
@@ -37,7 +38,7 @@ class Labels:
         """What the labels leave open comes from the training ratings."""
         scale = scale_of(train)
         liking = scale.to_unit(F.col("rating")) if scale else F.lit(1.0)
-        ratings = train.select(as_text("user_id"), as_text("item_id"), liking.alias("liking"))
+        ratings = train.select(id_text("user_id"), id_text("item_id"), liking.alias("liking"))
         clicks = scale is None
         if self.items is not None:
             own = _lean(ratings.join(self.items, "item_id"), "user_id", 0, clicks)
@@ -50,8 +51,8 @@ class Labels:
         )
 
 
-def as_text(name: str) -> Column:
-    return F.col(name).cast("string").alias(name)
+def id_text(name: str) -> Column:
+    return user_text(name).alias(name)
 
 
 def load_labels(
@@ -88,7 +89,7 @@ def labels_of(
         if table is None:
             return None
         # An id that is labelled both ways takes no side.
-        agreed = table.groupBy(as_text(key)).agg(F.avg(side).alias("side"))
+        agreed = table.groupBy(id_text(key)).agg(F.avg(side).alias("side"))
         return agreed.where(F.abs("side") == 1)
 
     return Labels(sided(users, "user_id"), sided(items, "item_id"), names)
@@ -96,9 +97,9 @@ def labels_of(
 
 def sides_of_camps(camps: Camps, margin: float) -> Sides:
     """The same rule as the bridge strategy's: the lean must clear the margin by its error."""
-    users = camps.users.select(as_text("user_id"), (2 * F.col("camp") - 1).alias("side")).dropna()
+    users = camps.users.select(id_text("user_id"), (2 * F.col("camp") - 1).alias("side")).dropna()
     clear = F.abs("lean") - F.col("lean_error") > margin * camps.scale.span
-    items = camps.items.where(clear).select(as_text("item_id"), F.signum("lean").alias("side"))
+    items = camps.items.where(clear).select(id_text("item_id"), F.signum("lean").alias("side"))
     return Sides(users, items)
 
 

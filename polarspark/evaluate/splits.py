@@ -1,7 +1,5 @@
 """Split ratings for evaluation. Row order, partitioning and id type never move a rating."""
 
-from typing import Any
-
 import numpy as np
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -9,27 +7,52 @@ from pyspark.sql import functions as F
 from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.io.ratings.reader import as_ratings
-from polarspark.options.evaluation import SplitOptions
+from polarspark.io.scaled import on_scale
+from polarspark.options.evaluation import Split, SplitOptions
+from polarspark.scale import AnyScale
 
+_DEFAULT = SplitOptions.defaults()
 _DRAWS = 2**40
 _TIME_BINS = 2**18
 
 
-def split_ratings(ratings: DataFrame, **options: Any) -> list[tuple[DataFrame, DataFrame]]:
-    """(train, test) pairs: one, or one for each fold; see `SplitOptions`.
+def split_ratings(
+    ratings: DataFrame,
+    *,
+    scale: AnyScale = None,
+    seed: int = _DEFAULT.seed,
+    split: Split = _DEFAULT.split,
+    test_share: float = _DEFAULT.test_share,
+    folds: int = _DEFAULT.folds,
+) -> list[tuple[DataFrame, DataFrame]]:
+    """Split ratings into a part to train on and a part to test on.
 
-    Columns: those of the ratings.
+    Args:
+        ratings: user_id, item_id and rating. Without a rating, every row is a like.
+        scale: the rating scale, as in "1:5". Default: the one that `ratings` states, if it comes
+            from a polarspark function, or else the smallest common one that holds the ratings.
+        seed: the same seed gives the same result.
+        split: hold out ratings at random, after one moment, each user's latest, or each fold in
+            turn.
+        test_share: the share of the ratings to hold out. kfold holds out one fold instead.
+        folds: (kfold) number of folds.
+
+    Returns:
+        (train, test) pairs with the ratings' columns: one pair, or one for each fold.
+
+    Example:
+        [(train, test)] = polarspark.split_ratings(ratings, split="user-time")
     """
-    chosen = SplitOptions.checked(options)
+    chosen = SplitOptions.among(locals())
     with runtime.workspace():
-        ratings = as_ratings(ratings)
+        ratings = as_ratings(ratings, scale)
         if "user_id" not in ratings.columns:
             raise InputError("A split needs users. Name their column user_id.")
         marked = [ratings.withColumn("held_out", held) for held in _held_out(ratings, chosen)]
     return [
         (
-            each.where(~F.col("held_out")).select(ratings.columns),
-            each.where(F.col("held_out")).select(ratings.columns),
+            on_scale(each.where(~F.col("held_out")).select(ratings.columns), ratings.scale),
+            on_scale(each.where(F.col("held_out")).select(ratings.columns), ratings.scale),
         )
         for each in marked
     ]

@@ -13,12 +13,13 @@ from polarspark.io.scaled import scale_of
 from polarspark.options.divides import CampsOptions
 from polarspark.options.evaluation import EvaluationOptions
 from polarspark.options.models import DiversityOptions, FitOptions, FormulaOptions, ModelOptions
+from polarspark.options.strategies import SOFTENING
 from polarspark.polarization.detect import detect_polarization
 from polarspark.recommend.fitting import fit_packed, pack_for
 from polarspark.recommend.histories import Histories
 from polarspark.recommend.model import Recommender
+from polarspark.strategies.before_fitting import model_options, training_ratings
 from polarspark.strategies.bridge import bridge
-from polarspark.strategies.registry import SOFTENING, model_options, training_ratings
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Training:
     def prepare(self, candidate: Candidate) -> tuple[Histories, Camps | None]:
         """The original ratings on this candidate's catalogue, and their camps unless clicks."""
         settings = self._model_options(candidate)
-        with_new_items = settings.model == "content" or settings.new_items
+        with_new_items = settings.reaches_new_items
         if with_new_items not in self._packed:
             histories = pack_for(self.train, self.items, settings)
             camps = (

@@ -1,33 +1,30 @@
-"""The rating scale travels with a DataFrame, as metadata on one of its columns.
+"""A DataFrame that states the scale of its ratings."""
 
-Filters, joins and splits keep it. Any arithmetic on the column drops it, as it should.
-"""
+from pyspark.sql import DataFrame
 
-import json
-
-from pyspark.sql import Column, DataFrame
-
+from polarspark.engine.typed_frames import TypedFrame
+from polarspark.errors import InputError
 from polarspark.scale import Scale
 
-_KEY = "polarspark.scale"
+
+class Scaled(TypedFrame):
+    """A DataFrame with a `scale`. Passing it is the same as passing its rows and `scale=`."""
+
+    scale: Scale | None
 
 
-def with_scale(column: Column, name: str, scale: Scale) -> Column:
-    """`column` under `name`, marked as holding values on `scale`."""
-    return column.alias(name, metadata=_mark(scale))
+def on_scale(frame: DataFrame, scale: Scale | None) -> DataFrame:
+    return Scaled.of(frame, scale=scale) if scale else frame
 
 
-def on_scale(frame: DataFrame, scale: Scale) -> DataFrame:
-    """`frame` with its column `rating` marked. Over Connect, `withColumn` would drop the mark."""
-    return frame.withMetadata("rating", _mark(scale))
+def scale_of(frame: DataFrame) -> Scale | None:
+    return frame.scale if isinstance(frame, Scaled) else None
 
 
-def _mark(scale: Scale) -> dict[str, str]:
-    return {_KEY: json.dumps(scale.to_dict())}
-
-
-def scale_of(frame: DataFrame, column: str | None = None) -> Scale | None:
-    """The scale of `column`; by default of `rating` or, in a table of items, of `mean`."""
-    name = column or ("rating" if "rating" in frame.columns else "mean")
-    text = frame.schema[name].metadata.get(_KEY) if name in frame.columns else None
-    return Scale.from_dict(json.loads(text)) if text else None
+def required_scale(frame: DataFrame) -> Scale:
+    if scale := scale_of(frame):
+        return scale
+    raise InputError(
+        f"Detection needs ratings, and the only columns found are {', '.join(frame.columns)}. "
+        "If one of them holds ratings, say which with --columns rating=NAME."
+    )

@@ -11,6 +11,7 @@ from polarspark.io.table.columns import ITEM, USER, Field, TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import read_table
+from polarspark.kernels.ids import WHOLE_AS_FLOAT
 from polarspark.options.reading import ReadOptions
 
 
@@ -42,9 +43,9 @@ USERS = TableSpec("users", (replace(USER, aliases=(*USER.aliases, "id")),))
 
 
 def user_text(name: str = "user_id") -> Column:
-    """The text by which users match across tables. pandas writes 7 as 7.0 beside an empty cell."""
+    """`matching_text` of a column: the text by which ids match across tables."""
     text = F.col(name).cast("string")
-    return F.when(text.endswith(".0"), F.regexp_replace(text, r"^(\d+)\.0$", "$1")).otherwise(text)
+    return F.when(text.endswith(".0"), F.regexp_replace(text, WHOLE_AS_FLOAT, "$1")).otherwise(text)
 
 
 def load_items(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
@@ -79,16 +80,7 @@ def load_discovery(spark: SparkSession, data: Input, options: ReadOptions | None
                 "Give each user one factor from 0 to 1: 0.3 means 30%."
             )
     factors = ranges.select("user_id", F.col("low").alias("discovery"))
-    runtime.memo()["discovery", factors] = factors
     return replace(loaded, frame=factors)
-
-
-def as_discovery(table: DataFrame) -> DataFrame:
-    """Any DataFrame as `load_discovery` would return it. A workspace checks it once."""
-    checked = runtime.memo()
-    if ("discovery", table) not in checked:
-        checked["discovery", table] = load_discovery(table.sparkSession, table).frame
-    return checked["discovery", table]
 
 
 def load_groups(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:

@@ -14,13 +14,14 @@ from polarspark.options.models import (
     FitOptions,
     FormulaOptions,
     Model,
-    Strategy,
     TopK,
 )
 from polarspark.options.ratings import RatingsJob
+from polarspark.options.strategies import STRATEGIES, Strategy
 
 MAX_CANDIDATES = 500
 
+Split = Literal["hash", "time", "user-time", "kfold"]
 Metric = Literal[
     "ndcg",
     "ovhr",
@@ -47,7 +48,7 @@ def _as_axes(value: Any) -> Any:
 
 
 class SplitOptions(Seeded):
-    split: Literal["hash", "time", "user-time", "kfold"] = "hash"
+    split: Split = "hash"
     """Hold out ratings at random, after one moment, each user's latest, or each fold in turn."""
     test_share: Annotated[float, Field(gt=0, lt=1)] = 0.2
     """The share of the ratings to hold out. kfold holds out one fold instead."""
@@ -62,7 +63,7 @@ class Tunable(DiversityOptions, FormulaOptions, FitOptions):
 class EvaluationOptions(Tunable, CampsOptions, TopK, SplitOptions):
     model: Several[Model] = Field(default=("als",), min_length=1)
     """The models to measure. popular is always measured, as a baseline."""
-    strategy: Several[Strategy] = Field(default=("none", "prcp", "paris", "bridge"), min_length=1)
+    strategy: Several[Strategy] = Field(default=tuple(STRATEGIES), min_length=1)
     """The strategies to measure. none has no dial, and stands at discovery 0."""
     discovery: Several[Share] = Field(default=(0.1, 0.3, 0.5), min_length=1)
     """The settings of the dial."""

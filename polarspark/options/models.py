@@ -1,13 +1,22 @@
 """Options of the recommender's library calls."""
 
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from polarspark.errors import InputError
 from polarspark.options.base import Count, Options, Seeded, Share
 
-Model = Literal["als", "popular", "item-knn", "user-knn", "content", "ease"]
-Strategy = Literal["none", "prcp", "paris", "bridge"]
+Objective = Literal["auto", "rating", "ranking"]
+Solver = Literal["auto", "mllib", "arrow"]
+SimilarityName = Literal["jaccard", "cosine", "rounded", "centred"]
+TermWeight = Literal["binary", "raw", "log", "double"]
+RarityWeight = Literal["unary", "plain", "smooth", "max", "probabilistic"]
+Diversify = Literal["none", "attributes", "explanations"]
+Formula = Literal["paper", "shrink"]
+Relevance = Literal["average", "least-misery"]
+Disagreement = Literal["pairwise", "variance", "none"]
 Positive = Annotated[float, Field(gt=0)]
 
 MAX_EASE_ITEMS = 20_000
@@ -15,12 +24,10 @@ MAX_REASONED_K = 200
 REGULARIZATION = {"rating": 0.1, "ranking": 0.2}
 
 
-class FitOptions(Seeded):
-    """The settings of every model; each model reads its own."""
-
-    objective: Literal["auto", "rating", "ranking"] = "auto"
+class AlsOptions(Options):
+    objective: Objective = "auto"
     """als: predict ratings, or rank items. auto ranks when under 20% of all pairs are rated."""
-    solver: Literal["auto", "mllib", "arrow"] = "auto"
+    solver: Solver = "auto"
     """als: Spark's own, or ours, which is faster. auto is mllib where the session has it."""
     rank: Annotated[int, Field(ge=1, le=1024)] = 32
     """als: number of factors."""
@@ -34,31 +41,80 @@ class FitOptions(Seeded):
     """als: keep the factors non-negative."""
     blocks: Count | None = None
     """als, mllib: blocks, which its random start depends on. Default: one or more a core."""
-    similarity: Literal["jaccard", "cosine", "rounded", "centred"] = "cosine"
+
+
+class NeighbourOptions(Options):
+    similarity: SimilarityName = "cosine"
     """item-knn, user-knn: how rating vectors are compared."""
     neighbours: Annotated[int, Field(ge=1, le=2000)] = 50
     """item-knn, user-knn: neighbours kept."""
+
+
+class UserNeighbourOptions(NeighbourOptions):
     pool_ratings: Annotated[int, Field(ge=1, le=50_000_000)] = 1_000_000
     """user-knn: neighbours come from a sample of users that holds about this many ratings."""
+
+
+class EaseOptions(Options):
     ease_items: Annotated[int, Field(ge=2, le=MAX_EASE_ITEMS)] = 10_000
     """ease: it models this many of the best-liked items, and scores the rest 0."""
     ease_regularization: Positive = 100.0
     """ease: the ridge on its item weights."""
-    half_life: Positive | None = None
-    """Hotlist: a rating counts half after this many days. Default: no decay."""
-    tf: Literal["binary", "raw", "log", "double"] = "log"
+
+
+class ContentOptions(Options):
+    tf: TermWeight = "log"
     """content: weight of a term's count."""
     tf_floor: Share = 0.5
     """content: the K of --tf double."""
-    idf: Literal["unary", "plain", "smooth", "max", "probabilistic"] = "smooth"
+    idf: RarityWeight = "smooth"
     """content: weight of a term's rarity."""
+
+
+class CatalogueOptions(Seeded):
+    half_life: Positive | None = None
+    """Hotlist: a rating counts half after this many days. Default: no decay."""
     new_items: bool = False
     """Let unrated items of --items borrow the scores of rated ones with similar content."""
+
+
+class FitOptions(CatalogueOptions, ContentOptions, EaseOptions, UserNeighbourOptions, AlsOptions):
+    """The settings of every model; each model reads its own."""
+
+
+@dataclass(frozen=True)
+class ModelKind:
+    """`fit` names its function, so that listing the models loads none of them."""
+
+    options: type[Options]
+    fit: str
+    needs_items: bool = False
+
+
+MODELS = {
+    "als": ModelKind(AlsOptions, "polarspark.recommend.factors:fit_factors"),
+    "popular": ModelKind(Options, "polarspark.recommend.simple_models:fit_popular"),
+    "item-knn": ModelKind(NeighbourOptions, "polarspark.recommend.item_pairs:fit_item_knn"),
+    "user-knn": ModelKind(UserNeighbourOptions, "polarspark.recommend.simple_models:fit_user_knn"),
+    "content": ModelKind(
+        ContentOptions, "polarspark.recommend.simple_models:fit_content", needs_items=True
+    ),
+    "ease": ModelKind(EaseOptions, "polarspark.recommend.item_pairs:fit_ease"),
+}
+if TYPE_CHECKING:
+    Model = str
+else:
+    Model = Literal[tuple(MODELS)]
 
 
 class ModelOptions(FitOptions):
     model: Model = "als"
     """The algorithm."""
+
+    @property
+    def reaches_new_items(self) -> bool:
+        """Whether it can list items that nobody has rated."""
+        return MODELS[self.model].needs_items or self.new_items
 
 
 class TopK(Options):
@@ -66,8 +122,16 @@ class TopK(Options):
     """Length of each list."""
 
 
+def list_length(k: int | None, top_k: int | None = None) -> dict[str, int]:
+    """The library calls it `k`, and also takes the flag's name."""
+    if None not in (k, top_k) and k != top_k:
+        raise InputError("k and top_k are the same thing. Pass one of them.")
+    given = top_k if k is None else k
+    return {"top_k": TopK.defaults().top_k if given is None else given}
+
+
 class DiversityOptions(Options):
-    diversify: Literal["none", "attributes", "explanations"] = "none"
+    diversify: Diversify = "none"
     """Make a list's items differ in their genres, or in the reasons for them."""
     diversity_weight: Share = 0.7
     """How much distance counts against relevance."""
@@ -98,7 +162,7 @@ class Discovery(Seeded):
 class FormulaOptions(Options):
     probability: Share = 0.5
     """prcp: the chance that a rating is softened."""
-    formula: Literal["paper", "shrink"] = "paper"
+    formula: Formula = "paper"
     """prcp, paris: the published formula, or one that keeps each rating on its side."""
     threshold: float | None = None
     """prcp, paris: ratings above it are likes. Default: the middle of the scale."""
@@ -109,9 +173,9 @@ class SoftenOptions(FormulaOptions, Discovery):
 
 
 class GroupOptions(TopK):
-    relevance: Literal["average", "least-misery"] = "average"
+    relevance: Relevance = "average"
     """A group's liking for an item: its members' mean, or the least."""
-    disagreement: Literal["pairwise", "variance", "none"] = "pairwise"
+    disagreement: Disagreement = "pairwise"
     """How the members' disagreement is measured."""
     relevance_weight: Share = 0.8
     """The weight of relevance; agreement gets the rest."""

@@ -9,6 +9,8 @@ from polarspark.options.reading import ReadingJob, ReadOptions
 
 
 def _as_range(value: Any) -> Any:
+    if hasattr(value, "low"):  # a Scale, whose module --help should not have to load
+        value = value.low, value.high
     return ":".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 

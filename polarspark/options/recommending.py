@@ -8,10 +8,10 @@ from polarspark.options.models import (
     ListOptions,
     ModelOptions,
     SoftenOptions,
-    Strategy,
     TopK,
 )
 from polarspark.options.ratings import RatingsJob
+from polarspark.options.strategies import Strategy
 
 
 class _Softening(SoftenOptions, DetectOptions):

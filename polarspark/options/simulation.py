@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from polarspark.options.base import Count, Job, PathText, Seeded, Several, Share, flag
 from polarspark.options.ratings import RatingsOptions
+from polarspark.options.strategies import STRATEGIES, Strategy
 
 MAX_CELLS = 2_000_000  # users times items: every round refits the whole matrix
 MAX_RUNS = 2000
@@ -14,9 +15,7 @@ _GENERATED_ONLY = ("world", "gap", "polarized_share", "n_users", "n_items")
 
 
 class SimulationOptions(Seeded):
-    strategy: Several[Literal["none", "prcp", "paris", "bridge"]] = Field(
-        default=("none", "prcp", "paris", "bridge"), min_length=1
-    )
+    strategy: Several[Strategy] = Field(default=tuple(STRATEGIES), min_length=1)
     """Strategies to run. none is plain NMF, and runs once, at discovery 0."""
     discovery: Several[Share] = Field(default=(0.2, 0.5, 0.7, 1.0), min_length=1)
     """Discovery factors to run each strategy at."""

@@ -1,8 +1,8 @@
 """Ratings to histograms to scores: which items divide people."""
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,43 +12,102 @@ from pyspark.sql import types as T
 
 from polarspark.engine import runtime
 from polarspark.engine.paths import AnyPath
-from polarspark.io.ratings.binning import HISTOGRAM_COLUMNS, bin_ratings, required_scale
-from polarspark.io.ratings.histograms import as_histograms
-from polarspark.io.ratings.reader import as_ratings, read_ratings
-from polarspark.io.scaled import with_scale
+from polarspark.errors import InputError
+from polarspark.io.ratings.binning import HISTOGRAM_COLUMNS, bin_ratings
+from polarspark.io.ratings.histograms import as_histograms, scale_or_bins
+from polarspark.io.ratings.reader import as_ratings
+from polarspark.io.scaled import on_scale, scale_of
 from polarspark.kernels.polarization.features import fold_weights, segment_features
 from polarspark.kernels.polarization.measures import Norms, rival_measures
 from polarspark.kernels.polarization.resampling import score_interval
 from polarspark.kernels.polarization.shapes import name_shapes
-from polarspark.options.detection import ScoreOptions
+from polarspark.options.detection import Measure, ScoreOptions
 from polarspark.polarization.batches import as_matrix, with_kernel_columns
 from polarspark.polarization.classifier import THRESHOLD, Classifier, load_classifier
-from polarspark.scale import Scale
+from polarspark.scale import AnyScale, Scale
+
+_DEFAULT = ScoreOptions.defaults()
 
 
 def detect_polarization(
-    ratings: DataFrame, *, scale: str | tuple[float, float] | None = None, **options: Any
+    ratings: DataFrame,
+    *,
+    scale: AnyScale = None,
+    classifier: AnyPath | Classifier | None = None,
+    seed: int = _DEFAULT.seed,
+    min_ratings: int = _DEFAULT.min_ratings,
+    shapes: bool = _DEFAULT.shapes,
+    resamples: int = _DEFAULT.resamples,
+    measures: Sequence[Measure] | Measure = _DEFAULT.measures,
+    feature_columns: bool = _DEFAULT.feature_columns,
 ) -> DataFrame:
-    """Score each item in one pass over its ratings. Options are those of `score_histograms`.
+    """Score how polarized each item's ratings are.
 
-    Columns: item_id, n_ratings, mean, histogram, gap, polarization, polarized.
+    Args:
+        ratings: item_id and rating, and user_id if there are users.
+        scale: the rating scale, as in "1:5". Default: the one that `ratings` states, if it comes
+            from a polarspark function, or else the smallest common one that holds the ratings.
+        classifier: a model from `train_classifier`, or its folder. Default: the bundled one.
+        seed: the same seed gives the same result.
+        min_ratings: ratings that an item needs to be flagged as polarized. Every item gets a score.
+        shapes: add each item's shape: U, J, bell or flat.
+        resamples: add a 90% interval for the score, from this many resamples.
+        measures: measures from the literature to add as columns.
+        feature_columns: add the default features as columns, to see why an item got its score.
+
+    Returns:
+        item_id, n_ratings, mean, histogram, gap, polarization (0 to 1) and polarized; then, as
+        asked for: shape; polarization_low and polarization_high; the measures; the features.
+
+    Example:
+        polarspark.detect_polarization(ratings).where("polarized").show()
     """
-    spark = ratings.sparkSession
-    clean = read_ratings(spark, ratings, scale=scale) if scale else as_ratings(ratings)
-    return score_histograms(bin_ratings(clean), **options)
+    options = ScoreOptions.among(locals() | {"classifier": None})
+    return _score(bin_ratings(as_ratings(ratings, scale)), classifier, options)
 
 
 def score_histograms(
-    histograms: DataFrame, *, classifier: AnyPath | Classifier | None = None, **options: Any
+    histograms: DataFrame,
+    *,
+    scale: AnyScale = None,
+    classifier: AnyPath | Classifier | None = None,
+    seed: int = _DEFAULT.seed,
+    min_ratings: int = _DEFAULT.min_ratings,
+    shapes: bool = _DEFAULT.shapes,
+    resamples: int = _DEFAULT.resamples,
+    measures: Sequence[Measure] | Measure = _DEFAULT.measures,
+    feature_columns: bool = _DEFAULT.feature_columns,
 ) -> DataFrame:
-    """Score what `read_histograms` returns, or a table of counts per level; see `ScoreOptions`.
+    """Score how polarized each item is, from its counts per level.
 
-    Columns: item_id, n_ratings, mean, histogram, gap, polarization, polarized; then, as asked
-    for: shape; polarization_low and polarization_high; the measures; the features.
+    Args:
+        histograms: what `read_histograms` returns, or a table of counts per level.
+        scale: the rating scale, where `histograms` does not state it.
+        classifier: a model from `train_classifier`, or its folder. Default: the bundled one.
+        seed: the same seed gives the same result.
+        min_ratings: ratings that an item needs to be flagged as polarized. Every item gets a score.
+        shapes: add each item's shape: U, J, bell or flat.
+        resamples: add a 90% interval for the score, from this many resamples.
+        measures: measures from the literature to add as columns.
+        feature_columns: add the default features as columns, to see why an item got its score.
+
+    Returns:
+        The columns of `detect_polarization`.
+
+    Example:
+        items = polarspark.score_histograms(polarspark.read_histograms(spark, "stars.csv"))
     """
-    chosen, spark = ScoreOptions.checked(options), histograms.sparkSession
-    items = as_histograms(histograms).select(*HISTOGRAM_COLUMNS)
-    scale = required_scale(items, "mean")
+    options = ScoreOptions.among(locals() | {"classifier": None})
+    return _score(as_histograms(histograms, scale), classifier, options)
+
+
+def _score(
+    histograms: DataFrame, classifier: AnyPath | Classifier | None, chosen: ScoreOptions
+) -> DataFrame:
+    spark, items = histograms.sparkSession, histograms.select(*HISTOGRAM_COLUMNS)
+    if chosen.measures and scale_of(histograms) is None:
+        raise InputError("--measures needs the scale of these histograms. Pass --scale MIN:MAX.")
+    scale = scale_or_bins(histograms)
     model = runtime.share(spark, load_classifier(classifier, spark))
     measures = [name for name in rival_measures(scale) if {name, "all"} & set(chosen.measures)]
     norms = None
@@ -74,20 +133,21 @@ def score_histograms(
     extras |= dict.fromkeys([*interval, *measures], T.DoubleType())
     scored = with_kernel_columns(items, score, {"polarization": T.DoubleType(), **extras})
     is_polarized = (F.col("polarization") >= THRESHOLD) & (F.col("n_ratings") >= chosen.min_ratings)
-    return scored.select(
+    selected = scored.select(
         "item_id",
         "n_ratings",
-        with_scale(F.col("mean"), "mean", scale),
+        "mean",
         "histogram",
         "gap",
         "polarization",
         is_polarized.alias("polarized"),
         *extras,
-        *(feature_columns(scale) if chosen.feature_columns else ()),
+        *(_features(scale) if chosen.feature_columns else ()),
     )
+    return on_scale(selected, scale_of(histograms))
 
 
-def feature_columns(scale: Scale) -> list[Column]:
+def _features(scale: Scale) -> list[Column]:
     """The default features of the column `histogram`, by the formulas that the classifier uses."""
     segments = [_weighted_count(weights) for weights in fold_weights(scale.n_bins).T]
     features = segment_features(segments, F.least, F.greatest)

@@ -1,7 +1,6 @@
 """Polarization over time: the score by period, running measures, and jumps."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,18 +9,20 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark.engine import buckets, runtime
+from polarspark.engine import buckets, packed_tables, runtime
 from polarspark.engine.paths import AnyPath
 from polarspark.errors import InputError
-from polarspark.io.ratings import packed
-from polarspark.io.ratings.binning import required_scale
+from polarspark.io.ratings.packed import Ratings, Tables
 from polarspark.io.ratings.reader import as_ratings
+from polarspark.io.scaled import required_scale
 from polarspark.kernels.polarization.jumps import score_jumps
 from polarspark.kernels.polarization.timeline import MEASURES, MICROS_A_DAY, Periods, by_period
-from polarspark.options.detection import TimelineOptions
+from polarspark.options.detection import Period, TimelineOptions
 from polarspark.polarization.batches import as_lists
 from polarspark.polarization.classifier import Classifier, load_classifier
+from polarspark.scale import AnyScale
 
+_DEFAULT = TimelineOptions.defaults()
 _DAYS = {"day": 1, "week": 7, "month": 30.5, "quarter": 91.5, "year": 366}
 _MAX_PERIODS = 60
 _BYTES_PER_RATING = 32
@@ -37,39 +38,61 @@ _COLUMNS: dict[str, T.DataType] = {
 
 
 def polarization_over_time(
-    ratings: DataFrame, *, classifier: AnyPath | Classifier | None = None, **options: Any
+    ratings: DataFrame,
+    *,
+    scale: AnyScale = None,
+    classifier: AnyPath | Classifier | None = None,
+    min_ratings: int = _DEFAULT.min_ratings,
+    period: Period = _DEFAULT.period,
+    min_jump: float = _DEFAULT.min_jump,
 ) -> DataFrame:
-    """A row for each item and period in which it was rated; see `TimelineOptions`.
+    """Follow each item's polarization over time, and find sudden rises.
 
-    Columns: item_id, period (its first day), n_ratings, histogram, polarization; over all
-    ratings up to the period's end: running_n_ratings, running_polarization, running_mean,
-    running_variance, running_deviation, running_kurtosis; and jump, jumped. Ratings without a
-    time are left out.
+    Args:
+        ratings: item_id, rating and timestamp. Ratings without a time are left out.
+        scale: the rating scale, as in "1:5". Default: the one that `ratings` states, if it comes
+            from a polarspark function, or else the smallest common one that holds the ratings.
+        classifier: a model from `train_classifier`, or its folder. Default: the bundled one.
+        min_ratings: ratings that an item needs to be flagged as polarized. Every item gets a score.
+        period: the step of the timeline, in UTC. auto takes the shortest that gives at most 60.
+        min_jump: the rise of an item's score that counts as a jump.
+
+    Returns:
+        A row for each item and period in which it was rated: item_id, period (its first day),
+        n_ratings, histogram, polarization; over all ratings up to the period's end:
+        running_n_ratings, running_polarization, running_mean, running_variance, running_deviation,
+        running_kurtosis; and jump, jumped.
+
+    Example:
+        polarspark.polarization_over_time(ratings, period="month").where("jumped").show()
     """
-    chosen, spark = TimelineOptions.checked(options), ratings.sparkSession
-    ratings = as_ratings(ratings)
-    scale = required_scale(ratings, "rating")
+    chosen, spark = TimelineOptions.among(locals() | {"classifier": None}), ratings.sparkSession
+    ratings = as_ratings(ratings, scale)
+    scale = required_scale(ratings)
     if "timestamp" not in ratings.columns:
         raise InputError("A timeline needs times. Say which column has them: --columns time=NAME.")
-    if dict(ratings.dtypes)["timestamp"] != "timestamp":
-        ratings = ratings.withColumn("timestamp", F.col("timestamp").cast("timestamp"))
     model = runtime.share(spark, load_classifier(classifier, spark))
     n_timed, days = _extent(ratings)
-    period: str = chosen.period
-    if period == "auto":
-        period = next((name for name, step in _DAYS.items() if days / step < _MAX_PERIODS), "year")
+    fitting = (name for name, length in _DAYS.items() if days / length < _MAX_PERIODS)
+    step = next(fitting, "year") if chosen.period == "auto" else chosen.period
     count, tasks = buckets.Spread.of(spark, _BYTES_PER_RATING * n_timed)
-    source, tables = packed.streamed(ratings, "item_id", "rating", "timestamp")
+    source, tables = ratings.packed.tables(with_times=True)
 
     def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
-        for table in tables(batches):
-            for bucket, part in buckets.scatter(table.drop_null(), "item_id", count):
-                yield bucket, packed.encoded(part)
+        for _, table in tables(batches):
+            timed = packed_tables.decoded(table.select(["item_id", "rating", "timestamp"]))
+            for bucket, part in buckets.scatter(timed.drop_null(), "item_id", count):
+                yield bucket, packed_tables.encoded(part)
 
     def follow(bucket: int, pieces: list[pa.Table]) -> Iterator[pa.RecordBatch]:
-        table = packed.joined(pieces)
-        (items, ids), micros = packed.coded(table, "item_id"), table["timestamp"].cast(pa.int64())
-        rows = by_period(items, packed.numbers(table, "rating"), micros.to_numpy(), period, scale)
+        table = packed_tables.joined(pieces)
+        (items, ids), micros = (
+            packed_tables.coded(table, "item_id"),
+            table["timestamp"].cast(pa.int64()),
+        )
+        rows = by_period(
+            items, packed_tables.numbers(table, "rating"), micros.to_numpy(), step, scale
+        )
         columns = [ids.take(rows.items), *_scored(rows, model.value)]
         yield from pa.table(columns, ["item_id", *_COLUMNS]).to_batches(2**16)
 
@@ -81,16 +104,16 @@ def polarization_over_time(
     return scored.select(*kinds, has_jumped.alias("jumped"))
 
 
-def _extent(ratings: DataFrame) -> tuple[int, float]:
+def _extent(ratings: Ratings) -> tuple[int, float]:
     """How many ratings have a time, and over how many days those lie."""
-    source, tables = packed.streamed(ratings, "timestamp")
 
-    def ends(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for micros in (table["timestamp"].cast(pa.int64()) for table in tables(batches)):
+    def ends(tables: Tables) -> Iterator[pa.RecordBatch]:
+        for micros in (table["timestamp"].cast(pa.int64()) for _, table in tables):
             if n := pc.count(micros).as_py():
                 yield pa.RecordBatch.from_pylist([{"n": n, **pc.min_max(micros).as_py()}])
 
-    found = runtime.collect(source.mapInArrow(ends, "n long, min long, max long")).to_pydict()
+    by_bucket = ratings.packed.map(ends, "n long, min long, max long", with_times=True)
+    found = runtime.collect(by_bucket).to_pydict()
     span = max(found["max"], default=0) - min(found["min"], default=0)
     return sum(found["n"]), span / MICROS_A_DAY
 

@@ -9,8 +9,7 @@ from pyspark.sql import functions as F
 
 from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.io.ratings.binning import required_scale
-from polarspark.io.ratings.histograms import as_histograms
+from polarspark.io.ratings.histograms import as_histograms, scale_or_bins
 from polarspark.io.table.raw_table import Input
 from polarspark.options.detection import TrainOptions
 from polarspark.polarization.batches import as_matrix
@@ -56,7 +55,7 @@ def train_on_votes(histograms: DataFrame, votes: DataFrame, options: TrainOption
             f"{options.folds} folds need {options.folds} items of each kind, and the labels give "
             f"{labels.sum()} polarized and {(~labels).sum()} not. Label more, or lower --folds."
         )
-    scale = required_scale(histograms, "mean")
+    scale = scale_or_bins(histograms)
     trials = cross_validate(counts, labels, scale, options.folds, options.seed)
     rows = [(name, *metric) for name, trial in trials.items() for metric in trial.metrics().items()]
     metrics = votes.sparkSession.createDataFrame(rows, "method string, metric string, value double")

@@ -15,9 +15,10 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, LongType, StructField, StructType
 
 from polarspark.engine import runtime
-from polarspark.engine.buckets import as_text
+from polarspark.engine.packed_tables import coded, numbers
 from polarspark.errors import InputError
-from polarspark.io.ratings.packed import Packed, coded, numbers
+from polarspark.io.ratings.packed import PackedRatings
+from polarspark.kernels.ids import as_text
 from polarspark.scale import Scale
 
 _TICKS = 2**20  # ratings are summed as whole ticks, so that no sum depends on the rows' order
@@ -78,7 +79,7 @@ def centred_ratings(table: pa.Table, scale: Scale | None) -> np.ndarray:
     return values.astype(np.float32)
 
 
-def catalogue_of(ratings: Packed, scale: Scale | None) -> Catalogue:
+def catalogue_of(ratings: PackedRatings, scale: Scale | None) -> Catalogue:
     names, id_type = ["count", "likes", "sum"], ratings.schema["item_id"].dataType
 
     def add_up(tables: Iterator[tuple[int, pa.Table]]) -> Iterator[pa.RecordBatch]:

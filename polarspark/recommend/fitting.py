@@ -1,61 +1,180 @@
 """Fit any of the models."""
 
-from typing import Any
+from pkgutil import resolve_name
 
 import numpy as np
-import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from polarspark.engine import runtime
-from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.small_tables import as_items
-from polarspark.kernels.recommend import als
 from polarspark.kernels.recommend.ranker import Ranker
-from polarspark.kernels.recommend.scorers import Content, Factors, Neighbours, Scorer
-from polarspark.kernels.similarity import Similarity
-from polarspark.options.models import REGULARIZATION, ModelOptions
-from polarspark.recommend import als_mllib, item_content, item_pairs
-from polarspark.recommend.als_arrow import fit_arrow
+from polarspark.options.models import (
+    MODELS,
+    REGULARIZATION,
+    Model,
+    ModelOptions,
+    Objective,
+    RarityWeight,
+    SimilarityName,
+    Solver,
+    TermWeight,
+)
+from polarspark.recommend import als_mllib, item_content
 from polarspark.recommend.catalogue import recent_likes
-from polarspark.recommend.histories import Histories, pack, users_of
+from polarspark.recommend.histories import Histories, pack
 from polarspark.recommend.model import Recommender
+from polarspark.recommend.model_parts import Fitted, TrainingSet
+from polarspark.scale import AnyScale
 
+_DEFAULT = ModelOptions.defaults()
 DENSE = 0.2  # the share of all pairs that are rated, from which predicting ratings ranks best
 
 
 def fit(
     ratings: DataFrame,
-    model: str = "als",
+    model: Model = _DEFAULT.model,
     *,
+    scale: AnyScale = None,
     items: DataFrame | None = None,
     scratch_dir: str | None = None,
-    **options: Any,
+    objective: Objective = _DEFAULT.objective,
+    solver: Solver = _DEFAULT.solver,
+    rank: int = _DEFAULT.rank,
+    iterations: int = _DEFAULT.iterations,
+    regularization: float | None = _DEFAULT.regularization,
+    alpha: float = _DEFAULT.alpha,
+    nonnegative: bool = _DEFAULT.nonnegative,
+    blocks: int | None = _DEFAULT.blocks,
+    similarity: SimilarityName = _DEFAULT.similarity,
+    neighbours: int = _DEFAULT.neighbours,
+    pool_ratings: int = _DEFAULT.pool_ratings,
+    ease_items: int = _DEFAULT.ease_items,
+    ease_regularization: float = _DEFAULT.ease_regularization,
+    tf: TermWeight = _DEFAULT.tf,
+    tf_floor: float = _DEFAULT.tf_floor,
+    idf: RarityWeight = _DEFAULT.idf,
+    seed: int = _DEFAULT.seed,
+    half_life: float | None = _DEFAULT.half_life,
+    new_items: bool = _DEFAULT.new_items,
 ) -> Recommender:
-    """Fit a model to user_id, item_id and rating (or no rating, for clicks); see `FitOptions`.
+    """Fit any of the models.
 
-    `items` has item_id and any of title, genres and text. The content model, `new_items` and
-    diversifying by attributes need it.
+    Args:
+        ratings: user_id, item_id and rating. Without a rating, every row is a like.
+        model: als, popular, item-knn, user-knn, content or ease.
+        scale: the rating scale, as in "1:5". Default: the one that `ratings` states, if it comes
+            from a polarspark function, or else the smallest common one that holds the ratings.
+        items: item_id with any of title, genres and text. The content model, `new_items` and
+            diversifying by attributes need it.
+        scratch_dir: a folder that all executors reach, for the model's copy of the ratings and for
+            MLlib's checkpoints. Local mode needs none.
+        objective: (als) predict ratings, or rank items. auto ranks when under 20% of all pairs are
+            rated.
+        solver: (als) Spark's own, or ours, which is faster. auto is mllib where the session has it.
+        rank: (als) number of factors.
+        iterations: (als) number of iterations.
+        regularization: (als) as MLlib's regParam. Default: 0.1 for rating, 0.2 for ranking.
+        alpha: (als, ranking) how much more a rating at an end of the scale counts than no rating.
+        nonnegative: (als) keep the factors non-negative.
+        blocks: (als, mllib) blocks, which its random start depends on. Default: one or more a core.
+        similarity: (item-knn, user-knn) how rating vectors are compared.
+        neighbours: (item-knn, user-knn) neighbours kept.
+        pool_ratings: (user-knn) neighbours come from a sample of users that holds about this many
+            ratings.
+        ease_items: (ease) it models this many of the best-liked items, and scores the rest 0.
+        ease_regularization: (ease) the ridge on its item weights.
+        tf: (content) weight of a term's count.
+        tf_floor: (content) the K of `tf` double.
+        idf: (content) weight of a term's rarity.
+        seed: the same seed gives the same result.
+        half_life: (hotlist) a rating counts half after this many days. Default: no decay.
+        new_items: let unrated items of `items` borrow the scores of rated ones with similar
+            content.
+
+    Returns:
+        A model that holds its own copy of the ratings, and no longer depends on the input.
+
+    Example:
+        polarspark.fit(ratings, "ease").recommend(k=10).show()
     """
-    settings = ModelOptions.checked(options | {"model": model})
+    return _fit(ratings, items, scale, scratch_dir, ModelOptions.among(locals()))
+
+
+def fit_als(
+    ratings: DataFrame,
+    *,
+    scale: AnyScale = None,
+    items: DataFrame | None = None,
+    scratch_dir: str | None = None,
+    objective: Objective = _DEFAULT.objective,
+    solver: Solver = _DEFAULT.solver,
+    rank: int = _DEFAULT.rank,
+    iterations: int = _DEFAULT.iterations,
+    regularization: float | None = _DEFAULT.regularization,
+    alpha: float = _DEFAULT.alpha,
+    nonnegative: bool = _DEFAULT.nonnegative,
+    blocks: int | None = _DEFAULT.blocks,
+    seed: int = _DEFAULT.seed,
+    half_life: float | None = _DEFAULT.half_life,
+    new_items: bool = _DEFAULT.new_items,
+    tf: TermWeight = _DEFAULT.tf,
+    tf_floor: float = _DEFAULT.tf_floor,
+    idf: RarityWeight = _DEFAULT.idf,
+) -> Recommender:
+    """Fit matrix factorization by alternating least squares.
+
+    Args:
+        ratings: user_id, item_id and rating. Without a rating, every row is a like.
+        scale: the rating scale, as in "1:5". Default: the one that `ratings` states, if it comes
+            from a polarspark function, or else the smallest common one that holds the ratings.
+        items: item_id with any of title, genres and text. The content model, `new_items` and
+            diversifying by attributes need it.
+        scratch_dir: a folder that all executors reach, for the model's copy of the ratings and for
+            MLlib's checkpoints. Local mode needs none.
+        objective: predict ratings, or rank items. auto ranks when under 20% of all pairs are rated.
+        solver: Spark's own, or ours, which is faster. auto is mllib where the session has it.
+        rank: number of factors.
+        iterations: number of iterations.
+        regularization: as MLlib's regParam. Default: 0.1 for rating, 0.2 for ranking.
+        alpha: (als, ranking) how much more a rating at an end of the scale counts than no rating.
+        nonnegative: keep the factors non-negative.
+        blocks: (als, mllib) blocks, which its random start depends on. Default: one or more a core.
+        seed: the same seed gives the same result.
+        half_life: (hotlist) a rating counts half after this many days. Default: no decay.
+        new_items: let unrated items of `items` borrow the scores of rated ones with similar
+            content.
+        tf: (content) weight of a term's count.
+        tf_floor: (content) the K of `tf` double.
+        idf: (content) weight of a term's rarity.
+
+    Returns:
+        A model that holds its own copy of the ratings, and no longer depends on the input.
+
+    Example:
+        polarspark.fit_als(ratings, rank=32).recommend(k=10).show()
+    """
+    return _fit(ratings, items, scale, scratch_dir, ModelOptions.among(locals() | {"model": "als"}))
+
+
+def _fit(
+    frame: DataFrame,
+    items: DataFrame | None,
+    scale: AnyScale,
+    scratch_dir: str | None,
+    options: ModelOptions,
+) -> Recommender:
     with runtime.workspace(scratch_dir):
-        ratings, items = as_ratings(ratings), None if items is None else as_items(items)
-        return fit_packed(ratings, pack_for(ratings, items, settings), items, settings)
-
-
-def fit_als(ratings: DataFrame, **options: Any) -> Recommender:
-    """`fit` with the model `als`."""
-    return fit(ratings, "als", **options)
+        ratings, items = as_ratings(frame, scale), None if items is None else as_items(items)
+        return fit_packed(ratings, pack_for(ratings, items, options), items, options)
 
 
 def pack_for(ratings: DataFrame, items: DataFrame | None, options: ModelOptions) -> Histories:
-    reaches_new_items = options.model == "content" or options.new_items
-    if reaches_new_items and items is None:
-        what = "--new-items" if options.new_items else "--model content"
+    if options.reaches_new_items and items is None:
+        what = "--new-items" if options.new_items else f"`--model {options.model}`"
         raise InputError(f"{what} needs the items' text or genres. Name their table with --items.")
-    return pack(ratings, new_items=items if reaches_new_items else None)
+    return pack(ratings, new_items=items if options.reaches_new_items else None)
 
 
 def objective_for(histories: Histories, options: ModelOptions) -> str:
@@ -80,61 +199,16 @@ def fit_packed(
     settled = {"objective": objective, "solver": solver, "regularization": regularization}
     options = options.model_copy(update=settled)
     details = None if items is None else item_content.described(items, catalogue)
-    scorer, pool_ids = _fit_scorer(histories, details, options)
+    kind = MODELS[options.model]
+    fitted: Fitted = resolve_name(kind.fit)(TrainingSet(histories, details, options))
     likes = catalogue.likes
     if options.half_life:
         likes = recent_likes(ratings, scale, catalogue, options.half_life)
-    borrowed, offset, stretch = None, 0.0, 1.0
-    if options.new_items and options.model != "content":
+    borrowed = None
+    if options.new_items and not kind.needs_items:
         vectors = item_content.content_vectors(details, options)
         borrowed = item_content.borrowing(vectors, catalogue.n_rated)
-    if scale and options.model == "als" and options.objective == "rating":
-        stretch = scale.span / (2 * als.STARS_HALF_RANGE)
-        offset = scale.midpoint - stretch * als.STARS_MIDDLE
     hotlist = (likes / histories.n_users).astype(np.float32)
     genres = None if details is None else item_content.genre_sets(details)
-    ranker = Ranker(scorer, hotlist, borrowed, offset, stretch)
-    return Recommender(options, histories, ranker, genres, pool_ids)
-
-
-def _fit_scorer(
-    histories: Histories, details: pa.Table | None, options: ModelOptions
-) -> tuple[Scorer | None, pa.Array | None]:
-    scale = histories.scale
-    similarity = Similarity(options.similarity, -scale.midpoint / (scale.span / 2) if scale else 0)
-    match options.model:
-        case "als":
-            return _fit_factors(histories, options), None
-        case "item-knn":
-            return item_pairs.fit_item_knn(histories, similarity, options), None
-        case "ease":
-            return item_pairs.fit_ease(histories, options), None
-        case "content":
-            return Content(item_content.content_vectors(details, options)), None
-        case "user-knn":
-            return _sample_neighbours(histories, similarity, options)
-    return None, None
-
-
-def _fit_factors(histories: Histories, options: ModelOptions) -> Factors:
-    n_items = histories.catalogue.n_rated
-    check_memory(16 * options.rank * n_items, f"The factors of {n_items:,} items", "Lower --rank.")
-    assert options.regularization is not None
-    loss = als.Loss(options.objective, options.regularization, options.alpha, options.nonnegative)
-    if loss.implicit and not histories.catalogue.likes.any():
-        raise InputError(
-            "No rating is above the middle of the scale, so none is a like. Check --scale."
-        )
-    solve = als_mllib.fit_mllib if options.solver == "mllib" else fit_arrow
-    return Factors(solve(histories, loss, options), loss)
-
-
-def _sample_neighbours(
-    histories: Histories, similarity: Similarity, options: ModelOptions
-) -> tuple[Neighbours, pa.Array]:
-    """Users are numbered in the order of a hash, so the first so many are a random sample."""
-    count = max(2, histories.n_users * options.pool_ratings // histories.n_ratings)
-    sample = runtime.collect(histories.frame.where(F.col("number") < count))
-    batch = sample.sort_by("number").combine_chunks().to_batches()[0]
-    pool = users_of(batch, len(histories.catalogue))
-    return Neighbours(pool.ratings, pool.keys, similarity, options.neighbours), batch["user_id"]
+    ranker = Ranker(fitted.scorer, hotlist, borrowed, fitted.offset, fitted.stretch)
+    return Recommender(options, histories, ranker, genres, fitted.neighbour_ids)

@@ -15,32 +15,82 @@ from polarspark.io.small_tables import load_groups
 from polarspark.kernels.recommend.consensus import group_scores
 from polarspark.kernels.recommend.ranker import Ranker
 from polarspark.kernels.top_k import top_k
-from polarspark.options.models import GroupOptions
+from polarspark.options.models import Disagreement, GroupOptions, Relevance, list_length
 from polarspark.recommend.histories import users_of
 from polarspark.recommend.lists import list_rows, list_schema
 from polarspark.recommend.model import Recommender
 
+_DEFAULT = GroupOptions.defaults()
 MAX_GROUP_CELLS = 2**27  # members times items
 _CELLS_AT_A_TIME = 2**20  # groups times items
 
 
-def recommend_for_groups(model: Recommender, groups: DataFrame, **options: Any) -> DataFrame:
-    """Lists for a table of group_id and user_id; see `GroupOptions`.
+def recommend_for_groups(
+    model: Recommender,
+    groups: DataFrame,
+    k: int | None = None,
+    *,
+    top_k: int | None = None,
+    relevance: Relevance = _DEFAULT.relevance,
+    disagreement: Disagreement = _DEFAULT.disagreement,
+    relevance_weight: float = _DEFAULT.relevance_weight,
+) -> DataFrame:
+    """A list for each group, of items that are new to every member.
 
-    Columns: group_id, item_id, score (0 to 1), rank. A member of whom the model knows nothing has
-    no say, and a group with no other members gets the hotlist.
+    A member of whom the model knows nothing has no say, and a group with no other members gets the
+    hotlist.
+
+    Args:
+        model: a fitted model.
+        groups: group_id and user_id.
+        k: the length of each list. Default: that of the jobs' `top_k`.
+        top_k: another name for `k`.
+        relevance: a group's liking for an item: its members' mean, or the least.
+        disagreement: how the members' disagreement is measured.
+        relevance_weight: the weight of relevance; agreement gets the rest.
+
+    Returns:
+        group_id, item_id, score (0 to 1), rank.
+
+    Example:
+        polarspark.recommend_for_groups(model, groups, k=5).show()
     """
+    options = GroupOptions.among(locals() | list_length(k, top_k))
     with runtime.workspace():
         members = load_groups(model.spark, groups).frame
-    return lists_for_members(model, members, GroupOptions.checked(options))
+    return lists_for_members(model, members, options)
 
 
-def recommend_for_group(model: Recommender, users: Sequence[Any], **options: Any) -> DataFrame:
-    """The list for one group made on the spot. Columns: item_id, score, rank."""
+def recommend_for_group(
+    model: Recommender,
+    users: Sequence[Any],
+    k: int | None = None,
+    *,
+    top_k: int | None = None,
+    relevance: Relevance = _DEFAULT.relevance,
+    disagreement: Disagreement = _DEFAULT.disagreement,
+    relevance_weight: float = _DEFAULT.relevance_weight,
+) -> DataFrame:
+    """The list for one group that is made on the spot.
+
+    Args:
+        model: a fitted model.
+        users: the ids of the members.
+        k: the length of each list. Default: that of the jobs' `top_k`.
+        top_k: another name for `k`.
+        relevance: a group's liking for an item: its members' mean, or the least.
+        disagreement: how the members' disagreement is measured.
+        relevance_weight: the weight of relevance; agreement gets the rest.
+
+    Returns:
+        item_id, score (0 to 1), rank.
+
+    Example:
+        polarspark.recommend_for_group(model, [1, 2, 3], k=5).show()
+    """
+    options = GroupOptions.among(locals() | list_length(k, top_k))
     members = model.ids_frame(list(users) or [None], "user_id", model.histories.user_type)
-    lists = lists_for_members(
-        model, members.withColumn("group_id", F.lit(0)), GroupOptions.checked(options)
-    )
+    lists = lists_for_members(model, members.withColumn("group_id", F.lit(0)), options)
     return lists.select("item_id", "score", "rank")
 
 

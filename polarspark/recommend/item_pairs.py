@@ -15,17 +15,18 @@ from polarspark.engine import buckets, runtime
 from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
 from polarspark.kernels.recommend.scorers import ItemWeights
-from polarspark.kernels.similarity import Similarity, nearest, row_blocks, squared_lengths
+from polarspark.kernels.similarity import nearest, row_blocks, squared_lengths
 from polarspark.kernels.users import Users
-from polarspark.options.models import FitOptions
 from polarspark.recommend.histories import Histories, users_of
+from polarspark.recommend.model_parts import Fitted, TrainingSet
 
 MAX_PRODUCTS = 2e12
 
 Keep = Callable[[np.ndarray, np.ndarray, np.ndarray], sparse.csr_matrix | np.ndarray]
 
 
-def fit_item_knn(histories: Histories, similarity: Similarity, options: FitOptions) -> ItemWeights:
+def fit_item_knn(training: TrainingSet) -> Fitted:
+    histories, options, similarity = training.histories, training.options, training.similarity
     width, k = histories.catalogue.n_rated, options.neighbours
     check_memory(24 * k * width, f"{k} neighbours of {width:,} items", "Lower --neighbours.")
 
@@ -35,13 +36,14 @@ def fit_item_knn(histories: Histories, similarity: Similarity, options: FitOptio
         return nearest(alike, k)
 
     items, rows = zip(*_products(histories, width, similarity.vectors, keep), strict=True)
-    return ItemWeights(sparse.vstack(rows, format="csr")[np.argsort(np.concatenate(items))])
+    return Fitted(ItemWeights(sparse.vstack(rows, format="csr")[np.argsort(np.concatenate(items))]))
 
 
-def fit_ease(histories: Histories, options: FitOptions) -> ItemWeights:
+def fit_ease(training: TrainingSet) -> Fitted:
     """Steck (2019): ridge regression of each item on all the others, in closed form."""
     from scipy.linalg import lapack
 
+    histories, options = training.histories, training.options
     width = max(1, min(options.ease_items, int(np.count_nonzero(histories.catalogue.likes))))
     check_memory(16 * width**2, f"EASE on {width:,} items", "Lower --ease-items.")
     likes = ItemWeights(np.empty((width, 0))).profile
@@ -59,7 +61,7 @@ def fit_ease(histories: Histories, options: FitOptions) -> ItemWeights:
     inverse += np.tril(inverse, -1).T
     inverse /= -inverse.diagonal()
     np.fill_diagonal(inverse, 0)
-    return ItemWeights(inverse)
+    return Fitted(ItemWeights(inverse))
 
 
 def _products(

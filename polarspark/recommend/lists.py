@@ -30,13 +30,12 @@ def _plainly(batch: pa.RecordBatch, users: Users) -> Select:
 class Rule:
     """How a list is drawn from a user's scores; by default, simply the best.
 
-    `prepare` may add columns to the users' rows. For each batch of those, `select` gives the
-    function that turns a block of its scores into lists and into the extra `columns`.
+    For each batch of users, `select` gives the function that turns a block of its scores into
+    lists and into the extra `columns`.
     """
 
     select: Callable[[pa.RecordBatch, Users], Select] = _plainly
     columns: Mapping[str, T.DataType] = field(default_factory=dict)
-    prepare: Callable[[DataFrame], DataFrame] = lambda users: users
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ def best_unseen(
                     columns.append(_explanations(model, block, items, options.reasons, source_name))
                 yield pa.RecordBatch.from_arrays(columns, names)
 
-    return rule.prepare(users).mapInArrow(recommend, schema)
+    return users.mapInArrow(recommend, schema)
 
 
 def _pick(model: Served, block: Scored, options: ListOptions, scores: np.ndarray) -> Lists:

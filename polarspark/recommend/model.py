@@ -19,10 +19,12 @@ from polarspark.errors import InputError
 from polarspark.kernels.recommend.ranker import Ranker
 from polarspark.kernels.similarity import row_blocks
 from polarspark.kernels.top_k import top_k
-from polarspark.options.models import ListOptions, ModelOptions, TopK
-from polarspark.recommend.histories import Histories, users_of
+from polarspark.options.models import Diversify, ListOptions, ModelOptions, TopK, list_length
+from polarspark.recommend import model_format
+from polarspark.recommend.histories import Histories, pack, users_of
 from polarspark.recommend.lists import Rule, Served, best_unseen, list_rows, list_schema
 
+_DEFAULT = ListOptions.defaults()
 Ids = DataFrame | Sequence[Any]
 
 
@@ -60,14 +62,36 @@ class Recommender:
         k: int | None = None,
         *,
         users: Ids | None = None,
+        top_k: int | None = None,
+        diversify: Diversify = _DEFAULT.diversify,
+        diversity_weight: float = _DEFAULT.diversity_weight,
+        relevance_floor: float | None = _DEFAULT.relevance_floor,
+        explain: bool = _DEFAULT.explain,
+        reasons: int = _DEFAULT.reasons,
         rule: Rule | None = None,
-        **options: Any,
     ) -> DataFrame:
-        """Each user's best `k` unseen items; see `ListOptions`. An unknown user gets the hotlist.
+        """Each user's best `k` unseen items.
 
-        Columns: user_id, item_id, score, rank; with `explain`, also explanation.
+        Args:
+            k: the length of each list. Default: that of the jobs' `top_k`.
+            users: a list of ids, or a DataFrame with user_id. Default: all. A user whom the model
+                does not know gets the hotlist.
+            top_k: another name for `k`.
+            diversify: make a list's items differ in their genres, or in the reasons for them.
+            diversity_weight: how much distance counts against relevance.
+            relevance_floor: in place of the weight: be as diverse as can be, above this share of
+                the k-th relevance.
+            explain: add the rated items, or the neighbours, behind each recommendation.
+            reasons: how many of them to name.
+            rule: another way to draw a list from the scores, such as that of `bridge`.
+
+        Returns:
+            user_id, item_id, score, rank; with `explain`, also explanation.
+
+        Example:
+            model.recommend(k=10, users=[1, 2], explain=True).show()
         """
-        settings = ListOptions.checked(options | _given_k(k))
+        settings = ListOptions.among(locals() | list_length(k, top_k))
         if settings.diversify == "attributes" and self.genres is None:
             raise InputError(
                 "`--diversify attributes` needs genres. Name a table of them with --items."
@@ -83,16 +107,27 @@ class Recommender:
         return best_unseen(rows, self.served, item_type, source, settings, rule or Rule())
 
     def fold_in(self, ratings: DataFrame) -> Recommender:
-        """This model for the users of `ratings`, new or known, without refitting.
+        """This model with more ratings, of new users or known ones, without refitting.
 
-        A known user keeps their earlier ratings too. Items that the model lacks are ignored.
+        Every user of this model is in the new one. Where a user has rated an item again, the new
+        rating counts. Ratings of items that the model lacks are ignored.
+
+        Args:
+            ratings: user_id, item_id and rating, on the model's scale.
+
+        Example:
+            model.fold_in(new).recommend(k=5, users=new).show()
         """
         with runtime.workspace():
-            return replace(self, histories=self.histories.updated(ratings))
+            return self.with_users(pack(ratings, like=self.histories))
 
-    def beside(self, stored: Recommender) -> Recommender:
-        """After `stored.fold_in`: a model in which its other users can be looked up too."""
-        return replace(self, histories=self.histories.beside(stored.histories))
+    def with_users(self, new: Histories) -> Recommender:
+        """`fold_in` for ratings that are packed on this model's catalogue."""
+        return replace(self, histories=self.histories.updated(new))
+
+    def release(self) -> None:
+        """Free the model's copy of the ratings now. It cannot be used again, nor can its lists."""
+        self.histories.release()
 
     def predict(self, pairs: DataFrame) -> DataFrame:
         """A score for each distinct user_id and item_id of `pairs`, rated already or not.
@@ -138,7 +173,7 @@ class Recommender:
         unknown item, scores are 0 and the order is the hotlist's.
         """
         length, catalogue, served = (
-            TopK.checked(_given_k(k)).top_k,
+            TopK.checked(list_length(k)).top_k,
             self.histories.catalogue,
             self.served,
         )
@@ -164,9 +199,8 @@ class Recommender:
 
     def save(self, path: AnyPath) -> None:
         """Write the model, with its users' ratings, into a new folder; see `load_model`."""
-        from polarspark.recommend.model_format import save_recommender
-
-        save_recommender(self, path)
+        parts = {name: getattr(self, name) for name in model_format.PARTS}
+        model_format.write(path, self.options, self.histories, parts)
 
     def ids_frame(self, ids: Ids, name: str, own_type: T.DataType) -> DataFrame:
         """Distinct ids, given as a DataFrame or as a list, in a column `name`."""
@@ -180,8 +214,18 @@ class Recommender:
         return runtime.distribute(self.spark, pa.table({name: values.unique()}), schema)
 
 
-def _given_k(k: int | None) -> dict[str, int]:
-    return {} if k is None else {"top_k": k}
+def load_model(spark: SparkSession, path: AnyPath) -> Recommender:
+    """Open a saved recommender. It then no longer needs its folder.
+
+    Args:
+        spark: the session.
+        path: the folder that `Recommender.save` wrote, or the result folder of a job.
+
+    Example:
+        polarspark.load_model(spark, "out/model").recommend(k=10).show()
+    """
+    options, histories, parts = model_format.read(spark, path)
+    return Recommender(options, histories, **parts)
 
 
 def _require(frame: DataFrame, *columns: str) -> None:

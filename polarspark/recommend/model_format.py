@@ -6,78 +6,101 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import parquet
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from scipy import sparse
 
 from polarspark.engine import buckets, runtime
-from polarspark.engine.paths import AnyPath
+from polarspark.engine.holding import hold
+from polarspark.engine.paths import AnyPath, Location
 from polarspark.errors import InputError
 from polarspark.kernels.recommend.als import Loss
 from polarspark.kernels.recommend.ranker import Ranker
 from polarspark.kernels.recommend.scorers import Content, Factors, ItemWeights, Neighbours
 from polarspark.kernels.similarity import Similarity
+from polarspark.kernels.sparse import from_arrays, to_arrays
 from polarspark.options.models import ModelOptions
 from polarspark.recommend.catalogue import Catalogue
 from polarspark.recommend.histories import Histories
-from polarspark.recommend.model import Recommender
 from polarspark.scale import Scale
 from polarspark.storage import model_files
 
 KIND = "recommender"
-# Their names and fields are the stored format: changing one needs a migration.
-_CLASSES = (Ranker, Factors, ItemWeights, Neighbours, Content, Loss, Similarity, Catalogue, Scale)
+PARTS = ("ranker", "genres", "neighbour_ids")
+# The names in the file, of each class and of its fields in their order. These never change, so
+# the code's own names are free to.
+_STORED: dict[type, tuple[str, tuple[str, ...]]] = {
+    Ranker: ("Ranker", ("scorer", "hotlist", "borrowed", "offset", "stretch")),
+    Factors: ("Factors", ("items", "loss")),
+    ItemWeights: ("ItemWeights", ("weights",)),
+    Neighbours: ("Neighbours", ("pool", "keys", "similarity", "neighbours")),
+    Content: ("Content", ("vectors",)),
+    Loss: ("Loss", ("objective", "regularization", "alpha", "nonnegative")),
+    Similarity: ("Similarity", ("measure", "zero")),
+    Catalogue: ("Catalogue", ("ids", "id_type", "counts", "likes", "sums")),
+    Scale: ("Scale", ("low", "high", "levels")),
+}
 
 
-def save_recommender(model: Recommender, path: AnyPath) -> None:
-    histories = model.histories
+def write(
+    path: AnyPath, options: ModelOptions, histories: Histories, parts: dict[str, Any]
+) -> None:
     arrays: dict[str, np.ndarray] = {}
-    parts = {
-        "ranker": model.ranker,
-        "genres": model.genres,
-        "neighbour_ids": model.neighbour_ids,
-        "catalogue": histories.catalogue,
-        "scale": histories.scale,
-    }
+    parts = parts | {"catalogue": histories.catalogue, "scale": histories.scale}
     settings = {name: _flatten(part, name, arrays) for name, part in parts.items()} | {
-        "options": model.options.model_dump(),
+        "options": options.model_dump(),
         "n_users": histories.n_users,
         "histories_schema": histories.frame.schema.jsonValue(),
-        "histories_bytes": _size(histories.frame),
+        **_fingerprint(histories.frame),
     }
-    folder = model_files.save_model(model.spark, path, KIND, settings, arrays)
+    folder = model_files.save_model(histories.frame.sparkSession, path, KIND, settings, arrays)
     # Item numbers and floats differ for every user, so a dictionary of them is wasted work.
     writer = histories.frame.write.option("parquet.enable.dictionary", False)
     writer.parquet((folder / "histories").uri)
 
 
-def load_model(spark: SparkSession, path: AnyPath) -> Recommender:
-    """Open a saved recommender: its folder, or the result folder that holds it."""
+def read(spark: SparkSession, path: AnyPath) -> tuple[ModelOptions, Histories, dict[str, Any]]:
     stored = model_files.load_model(spark, path, KIND)
-    settings = stored.settings
-    parts = {
-        name: _restore(settings[name], stored.arrays)
-        for name in ("ranker", "genres", "neighbour_ids", "catalogue", "scale")
-    }
-    schema, folder = (
-        T.StructType.fromJson(settings["histories_schema"]),
-        stored.folder / "histories",
-    )
+    settings, folder = stored.settings, stored.folder / "histories"
+    schema = T.StructType.fromJson(settings["histories_schema"])
     try:
-        frame = spark.read.schema(schema).parquet(runtime.literal(folder.uri))
-        is_whole = _size(frame) == settings["histories_bytes"]
+        if "histories_crc" not in settings:
+            _verify_pages(folder)
+        with runtime.workspace():
+            held = hold(spark.read.schema(schema).parquet(runtime.literal(folder.uri)))
+            found = _fingerprint(held.frame)
+        is_whole = all(settings.get(name, value) == value for name, value in found.items())
     except Exception:  # Spark has many ways to say that a file is missing or broken
         is_whole = False
     if not is_whole:
         raise InputError(f"The model {path} is damaged: {folder} is not whole. Copy it again.")
-    histories = Histories(frame, parts["catalogue"], parts["scale"], settings["n_users"])
-    options = ModelOptions.checked(settings["options"])
-    return Recommender(options, histories, parts["ranker"], parts["genres"], parts["neighbour_ids"])
+    catalogue, scale = (_restore(settings[name], stored.arrays) for name in ("catalogue", "scale"))
+    histories = Histories(held.frame, catalogue, scale, settings["n_users"], held.release)
+    parts = {name: _restore(settings[name], stored.arrays) for name in PARTS}
+    return ModelOptions.checked(settings["options"]), histories, parts
 
 
-def _size(histories: DataFrame) -> int:
-    return histories.agg(F.sum(F.length("items") + F.length("ratings") + 1)).collect()[0][0]
+def _verify_pages(folder: Location) -> None:
+    """The first release stored no checksum of its own, but Parquet has one for each page."""
+    for name in (name for name in folder.names() if name.endswith(".parquet")):
+        data = pa.BufferReader((folder / name).read_bytes())
+        parquet.ParquetFile(data, page_checksum_verification=True).scan_contents()
+
+
+def _fingerprint(histories: DataFrame) -> dict[str, int]:
+    texts = ["key", "number"]
+    if isinstance(histories.schema["user_id"].dataType, T.StringType | T.IntegralType):
+        texts.append("user_id")  # the text of any other type depends on the session
+    row = F.concat(
+        *(F.col(name).cast("string").cast("binary") for name in texts), "items", "ratings"
+    )
+    totals = histories.agg(
+        F.sum(F.length("items") + F.length("ratings") + 1).alias("histories_bytes"),
+        F.sum(F.crc32(row)).alias("histories_crc"),
+    )
+    return totals.collect()[0].asDict()
 
 
 def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
@@ -89,17 +112,18 @@ def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         data = np.frombuffer(buckets.to_bytes(pa.table({"id": value})), np.uint8)
         return {"ids": _flatten(data, name, arrays)}
     if sparse.issparse(value):
-        parts = ("data", "indices", "indptr")
-        cells = [_flatten(getattr(value, part), f"{name}.{part}", arrays) for part in parts]
+        parts = zip(("data", "indices", "indptr"), to_arrays(value), strict=True)
+        cells = [_flatten(array, f"{name}.{part}", arrays) for part, array in parts]
         return {"csr": cells, "shape": list(map(int, value.shape))}
     if isinstance(value, T.DataType):
         return {"type": json.loads(T.StructField("id", value).json())}
     if is_dataclass(value):
+        kind, names = _STORED[type(value)]
         own = {
-            f.name: _flatten(getattr(value, f.name), f"{name}.{f.name}", arrays)
-            for f in fields(value)
+            stored: _flatten(getattr(value, field.name), f"{name}.{stored}", arrays)
+            for stored, field in zip(names, fields(value), strict=True)
         }
-        return {"class": type(value).__name__, "fields": own}
+        return {"class": kind, "fields": own}
     return value
 
 
@@ -114,14 +138,10 @@ def _restore(described: Any, arrays: dict[str, np.ndarray]) -> Any:
                 .combine_chunks()
             )
         case {"csr": cells, "shape": shape}:
-            matrix = sparse.csr_matrix(
-                tuple(_restore(each, arrays) for each in cells), tuple(shape)
-            )
-            matrix.check_format()
-            return matrix
+            return from_arrays([_restore(each, arrays) for each in cells], shape[1])
         case {"type": field}:
             return T.StructField.fromJson(field).dataType
         case {"class": name, "fields": own}:
-            make = {each.__name__: each for each in _CLASSES}[name]
-            return make(**{key: _restore(value, arrays) for key, value in own.items()})
+            make, names = next((cls, kept) for cls, (kind, kept) in _STORED.items() if kind == name)
+            return make(*(_restore(own[key], arrays) for key in names))
     return described

@@ -9,7 +9,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from polarspark.io.ratings.binning import required_scale
+from polarspark.io.scaled import required_scale
 from polarspark.report.page import Section
 from polarspark.report.style import BLUE, GREY, RED, label, new_figure
 from polarspark.scale import Scale
@@ -41,9 +41,7 @@ def score_counts(items: DataFrame) -> np.ndarray:
 
 def item_report(items: DataFrame, titles: Titles = None) -> tuple[list[str], list[Section]]:
     """Findings and sections for any job that scores items, from two small Spark actions."""
-    return describe_items(
-        most_polarized(items), score_counts(items), required_scale(items, "mean"), titles
-    )
+    return describe_items(most_polarized(items), score_counts(items), required_scale(items), titles)
 
 
 def describe_items(

@@ -1,13 +1,15 @@
 """Ratings before and after softening."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 from matplotlib.figure import Figure
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from polarspark.io.ratings.binning import required_scale
+from polarspark.engine import runtime
+from polarspark.io.ratings.packed import Ratings, Tables
+from polarspark.io.scaled import required_scale
 from polarspark.report.page import Section
 from polarspark.report.style import BLUE, GREY, new_figure
 from polarspark.scale import MAX_BINS, Scale
@@ -27,17 +29,25 @@ class Shifts:
         return int(self.counts.sum() - np.trace(self.counts))
 
 
-def count_shifts(softened: DataFrame) -> Shifts:
+def count_shifts(softened: Ratings) -> Shifts:
     """From the result of `depolarize`."""
-    scale = required_scale(softened, "rating")
-    steps = [
-        F.rint(scale.to_unit(F.col(name)) * _STEPS).cast("int")
-        for name in ("original_rating", "rating")
-    ]
-    counts = np.zeros((_STEPS + 1, _STEPS + 1), np.int64)
-    for before, after, count in softened.groupBy(*steps).count().collect():
-        counts[before, after] = count
-    return Shifts(counts, scale)
+    scale, width = required_scale(softened), _STEPS + 1
+
+    def count(tables: Tables) -> Iterator[pa.RecordBatch]:
+        for _, table in tables:
+            before, after = (
+                np.rint(scale.to_unit(table[name].to_numpy()) * _STEPS).astype(np.int64)
+                for name in ("original_rating", "rating")
+            )
+            cells, counts = np.unique(before * width + after, return_counts=True)
+            yield pa.record_batch([cells, counts], ["cell", "n"])
+
+    found = runtime.collect(
+        softened.packed.map(count, "cell long, n long").groupBy("cell").sum("n")
+    )
+    counts = np.zeros(width**2, np.int64)
+    counts[found.column(0).to_numpy()] = found.column(1).to_numpy()
+    return Shifts(counts.reshape(width, width), scale)
 
 
 def shifts_figure(shifts: Shifts) -> Figure:

@@ -40,7 +40,7 @@ def score_reviews(
     spark, checked = reviews.sparkSession, SentimentOptions.checked(options)
 
     def as_read(frame: DataFrame, spec: Any) -> DataFrame:
-        if {"item_id", "text"} <= set(frame.columns) and scale_of(frame, "rating"):
+        if {"item_id", "text"} <= set(frame.columns) and scale_of(frame):
             return frame
         return load_reviews(spark, frame, RatingsOptions(), spec).frame
 

@@ -38,7 +38,7 @@ class FoldModels:
 
 def is_positive(reviews: DataFrame) -> Column:
     """Whether the rating is above the midpoint of its scale; null without a rating."""
-    scale = scale_of(reviews, "rating")
+    scale = scale_of(reviews)
     return F.col("rating") > scale.midpoint if scale else F.lit(None).cast("boolean")
 
 
@@ -49,7 +49,7 @@ def genres_of(reviews: DataFrame) -> Column:
 
 def fit_models(reviews: DataFrame, options: SentimentOptions, *, out_of_fold: bool) -> FoldModels:
     """One model on all rated reviews or, out of fold, one for each fold on the others."""
-    if scale_of(reviews, "rating") is None:
+    if scale_of(reviews) is None:
         raise InputError(
             "The reviews to train on have no ratings. Say which column holds them with "
             "--columns rating=NAME, or give other reviews that have ratings with --train."

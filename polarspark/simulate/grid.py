@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -11,13 +10,17 @@ from pyspark.sql import DataFrame, SparkSession
 from threadpoolctl import threadpool_limits
 
 from polarspark.engine import buckets, runtime
+from polarspark.io.ratings.reader import as_ratings
 from polarspark.kernels.statistics import paired_test
+from polarspark.options.models import Formula
 from polarspark.options.simulation import SimulationOptions
 from polarspark.polarization.classifier import load_classifier
+from polarspark.scale import AnyScale
 from polarspark.simulate.records import MEASURES, Setting, record_run
 from polarspark.simulate.replay import replayed_world
 from polarspark.simulate.worlds import World
 
+_DEFAULT = SimulationOptions.defaults()
 KEYS = ["world", "scenario", "strategy", "discovery"]
 _TABLES = ("rounds", "users", "traces", "descent")
 
@@ -42,17 +45,75 @@ class Simulation:
 
 
 def run_simulation(
-    spark: SparkSession, replay: DataFrame | None = None, **options: Any
+    spark: SparkSession,
+    replay: DataFrame | None = None,
+    *,
+    scale: AnyScale = None,
+    seed: int = _DEFAULT.seed,
+    strategy: str | Sequence[str] = _DEFAULT.strategy,
+    discovery: float | Sequence[float] = _DEFAULT.discovery,
+    world: str | Sequence[str] | None = None,
+    scenario: str | Sequence[str] = _DEFAULT.scenario,
+    rounds: int = _DEFAULT.rounds,
+    repeats: int = _DEFAULT.repeats,
+    summary_rounds: int | None = _DEFAULT.summary_rounds,
+    gap: int = _DEFAULT.gap,
+    polarized_share: float = _DEFAULT.polarized_share,
+    n_users: int = _DEFAULT.n_users,
+    n_items: int = _DEFAULT.n_items,
+    rated_share: float = _DEFAULT.rated_share,
+    probability: float = _DEFAULT.probability,
+    schedule: str = _DEFAULT.schedule,
+    formula: Formula = _DEFAULT.formula,
+    top_k: int = _DEFAULT.top_k,
+    rank: int = _DEFAULT.rank,
+    steps: int = _DEFAULT.steps,
+    learning_rate: float = _DEFAULT.learning_rate,
 ) -> Simulation:
-    """Simulate every combination of the options; see `SimulationOptions`.
+    """Simulate users and a recommender in a feedback loop, for every combination of options.
 
-    With `replay`, those dense ratings are the world, and their camps are the two sides.
+    Args:
+        spark: the session.
+        replay: dense ratings to use as the world. Their camps are the two sides.
+        scale: the rating scale of `replay`. It is inferred when absent.
+        seed: the same seed gives the same result.
+        strategy: strategies to run. none is plain NMF, and runs once, at discovery 0.
+        discovery: discovery factors to run each strategy at.
+        world: in G every item is red or blue. G-prime also has green items, which divide nobody.
+            Default: G.
+        scenario: (a) everyone has the discovery factor. b: one user has it, and only that user is
+            measured.
+        rounds: each round, every user rates one recommended item. A run ends early when none is
+            left.
+        repeats: runs to average over, each in a world drawn anew. Scenario b needs several.
+        summary_rounds: the summary covers this many first rounds. Default: 30 in G, 15 in G-prime,
+            as sized.
+        gap: unused levels between dislikes and likes: 2 means ratings of 1-4 and 7-10.
+        polarized_share: the share of red and blue items in G-prime. Given without `world`, it
+            selects G-prime.
+        n_users: users, in two equal groups.
+        n_items: items.
+        rated_share: the share of each user's ratings that is known at the start.
+        probability: prCP's chance of changing a rating.
+        schedule: (decaying) that chance falls to 0 in step with the user's unrated items.
+        formula: how PrCP and PaRIS change a rating.
+        top_k: items in each list.
+        rank: factors of the NMF.
+        steps: gradient steps in each round's fit.
+        learning_rate: size of a gradient step. Larger ones than allowed diverge on ratings of 1-10.
+
+    Returns:
+        The pandas tables rounds, summary, traces and descent.
+
+    Example:
+        polarspark.run_simulation(spark, strategy="bridge", discovery=0.3, rounds=10).summary
     """
-    checked = SimulationOptions.checked(options)
+    # Left out, the world may follow from polarized_share.
+    checked = SimulationOptions.among({k: v for k, v in locals().items() if v is not None})
     with runtime.workspace():
-        world = None if replay is None else replayed_world(replay, checked)
-        settings = grid_settings(checked, replayed=world is not None)
-        return assemble(settings, play_all(spark, settings, world))
+        replayed = None if replay is None else replayed_world(as_ratings(replay, scale), checked)
+        settings = grid_settings(checked, replayed=replayed is not None)
+        return assemble(settings, play_all(spark, settings, replayed))
 
 
 def grid_settings(options: SimulationOptions, *, replayed: bool) -> list[Setting]:

@@ -18,10 +18,22 @@ _VOICES = {-1: "Town", 0: "Neutral", 1: "Country"}
 def divided_population(
     spark: SparkSession, users: int = 1500, items: int = 360, seed: int = 0
 ) -> tuple[DataFrame, DataFrame]:
-    """Ratings (user_id, item_id, rating from 1 to 5) and items (item_id, title, genres).
+    """Generate a population in two camps, to try things on.
 
     A third of the items are neutral. Users favour a few topics and mostly read their own side,
     which they rate high; the other side they rate low, unless it is very good.
+
+    Args:
+        spark: the session.
+        users: how many users.
+        items: how many items.
+        seed: the same seed gives the same result.
+
+    Returns:
+        Ratings (user_id, item_id, rating from 1 to 5) and items (item_id, title, genres).
+
+    Example:
+        ratings, items = polarspark.divided_population(spark, users=300)
     """
     rng = np.random.default_rng(seed)
     side, number = rng.choice([-1, 1], (users, 1)), np.arange(items)

@@ -8,7 +8,6 @@ from pyspark.sql import functions as F
 from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.io.ratings.reader import as_ratings
-from polarspark.io.scaled import scale_of
 from polarspark.options.simulation import MAX_CELLS, SimulationOptions
 from polarspark.simulate.dense_camps import dense_camps
 from polarspark.simulate.worlds import World
@@ -21,7 +20,7 @@ def replayed_world(ratings: DataFrame, options: SimulationOptions) -> World:
     if unused := options.unused_by_replay():
         raise InputError(f"A replay brings its own world. Leave out {', '.join(unused)}.")
     ratings = as_ratings(ratings)
-    scale = scale_of(ratings, "rating")
+    scale = ratings.scale
     if scale is None or "user_id" not in ratings.columns:
         raise InputError("A replay needs users and ratings. Name their columns with --columns.")
     counts = F.count("*"), F.countDistinct("user_id"), F.countDistinct("item_id")

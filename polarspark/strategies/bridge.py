@@ -22,7 +22,7 @@ from polarspark.options.divides import BridgeOptions, CampsOptions
 from polarspark.options.models import ListOptions
 from polarspark.recommend.lists import Rule, Select
 from polarspark.recommend.model import Ids, Recommender
-from polarspark.strategies.softening import with_discovery
+from polarspark.strategies.discovery import dials_of
 
 log = logging.getLogger("polarspark.io")
 
@@ -62,12 +62,14 @@ def _rule(model: Recommender, camps: Camps, table: DataFrame | None, options: _O
     is_opposite = camps.divide.opposite(options.margin) & camps.stable
     # Adding these to a user's scores leaves only the opposite items, or only the others.
     masks = np.where([is_opposite, ~is_opposite], np.float32(0), np.float32(-np.inf))
-    shared = runtime.share(model.spark, (camps.divide.axis, masks))
+    shared = runtime.share(
+        model.spark, (camps.divide.axis, masks, dials_of(table, options.discovery))
+    )
     k, seed = options.top_k, options.seed
 
     def select_for(batch: pa.RecordBatch, users: Users) -> Select:
-        axis, masks = shared.value
-        sides, draws, dials = axis.sides(users), users.draw(seed), batch["discovery"].to_numpy()
+        axis, masks, settings = shared.value
+        sides, draws, dials = axis.sides(users), users.draw(seed), settings.of(batch["user_id"])
 
         def select(block: Scored, pick: Pick) -> tuple[Lists, Mapping[str, np.ndarray]]:
             scores, rows = block.unseen(), block.rows
@@ -79,7 +81,7 @@ def _rule(model: Recommender, camps: Camps, table: DataFrame | None, options: _O
         return select
 
     columns = {"opposite": T.BooleanType(), "discovery": T.DoubleType(), "shortfall": T.LongType()}
-    return Rule(select_for, columns, lambda rows: with_discovery(rows, table, options.discovery))
+    return Rule(select_for, columns)
 
 
 def _masked(scores: np.ndarray, mask_of_side: np.ndarray, sides: np.ndarray) -> np.ndarray:

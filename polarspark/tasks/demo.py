@@ -17,10 +17,8 @@ _USER = 1
 def run(run: Run, options: DemoJob) -> None:
     with run.stage("generate"):
         ratings, items = divided_population(run.spark, seed=options.seed)
-        ratings, run.item_details = (
-            run.write("ratings", ratings),
-            runtime.materialize(as_items(items)),
-        )
+        ratings = run.write("ratings", ratings)
+        run.item_details = runtime.materialize(as_items(items))
         run.write("titles", items)
     run.findings.append(f"Generated: {ratings.count():,} ratings by a population in two camps.")
     main = RecommendJob(**options.pick(RecommendJob), input="generated", strategy="bridge")

@@ -21,7 +21,8 @@ def run(run: Run, options: DepolarizeJob) -> None:
     note_unused_discovery(run, ratings, softening["discovery_table"])
     items = score_items(run, ratings, options)
     with run.stage("soften"):
-        softened = run.write("ratings", depolarize(ratings, items, **softening))
+        softened = depolarize(ratings, items, **softening)
+        run.write("ratings", softened)
     with run.stage("figures"):
         finding, section = softening_report(count_shifts(softened), "PrCP", "the ratings")
     run.findings.append(finding)

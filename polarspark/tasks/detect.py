@@ -5,8 +5,9 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from polarspark.errors import InputError
-from polarspark.io.ratings.binning import bin_ratings, required_scale
+from polarspark.io.ratings.binning import bin_ratings
 from polarspark.io.ratings.histograms import load_histograms
+from polarspark.io.scaled import required_scale
 from polarspark.io.small_tables import titles_of
 from polarspark.options.detection import DetectJob, ScoreOptions, TimelineOptions
 from polarspark.options.ratings import RatingsJob, RatingsOptions
@@ -49,7 +50,7 @@ def read_input(run: Run, options: RatingsJob) -> tuple[DataFrame, DataFrame | No
     with run.stage("read"):
         how = RatingsOptions(**options.pick(RatingsOptions))
         histograms = run.take(load_histograms(run.spark, options.input, how))
-    run.findings.append(f"Scale: {required_scale(histograms, 'mean')}.")
+    run.findings.append(f"Scale: {required_scale(histograms)}.")
     if unused := run.row_counts["input"].notes["unused_columns"]:
         run.findings.append(f"Columns not taken for counts: {', '.join(unused)}.")
     return histograms, None
@@ -76,7 +77,7 @@ def _ratings_for_timeline(
 
 def _describe(run: Run, items: DataFrame, titles: dict[str, str]) -> None:
     top, counts = most_polarized(items), score_counts(items)
-    findings, sections = describe_items(top, counts, required_scale(items, "mean"), titles)
+    findings, sections = describe_items(top, counts, required_scale(items), titles)
     run.facts |= {"n_items": counts.sum(), "n_polarized": counts[1].sum()}
     run.findings += findings
     run.sections += sections

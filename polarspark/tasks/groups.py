@@ -14,9 +14,7 @@ from polarspark.tasks.harness.run import Run
 def run(run: Run, options: GroupsJob) -> None:
     members = run.take(load_groups(run.spark, options.groups, run.side_options), "groups")
     ratings, stored = ratings_and_stored_model(run, options)
-    model = obtain_model(run, options, ratings, stored)
-    if stored:  # a member may be in the stored model and not in this input
-        model = model.beside(stored)
+    model, _ = obtain_model(run, options, ratings, stored)
     with run.stage("top-k"):
         settings = GroupOptions(**options.pick(GroupOptions))
         lists = run.write("recommendations", lists_for_members(model, members, settings))

@@ -7,17 +7,19 @@ from pyspark.sql import functions as F
 
 from polarspark.divides.camps import Camps, find_camps
 from polarspark.errors import InputError
+from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.small_tables import USERS
 from polarspark.io.table.typed_table import read_table
 from polarspark.options.divides import BridgeOptions, CampsOptions
 from polarspark.options.models import ListOptions
 from polarspark.options.recommending import RecommendJob
+from polarspark.options.strategies import SOFTENING, STRATEGIES
 from polarspark.recommend.model import Recommender
 from polarspark.report.camps import camp_sections
 from polarspark.report.page import Section
 from polarspark.report.softening import count_shifts, softening_report
+from polarspark.strategies.before_fitting import training_ratings
 from polarspark.strategies.bridge import bridge, dial_report
-from polarspark.strategies.registry import SOFTENING, training_ratings
 from polarspark.tasks.depolarize import note_unused_discovery, score_items, softening_options
 from polarspark.tasks.harness.models import obtain_model, ratings_and_stored_model
 from polarspark.tasks.harness.run import Run
@@ -45,24 +47,21 @@ def recommend(
         )
     note_unused_discovery(run, ratings, softening["discovery_table"])
     training = _soften(run, options, ratings, softening)
-    model = obtain_model(run, options, training, stored, options.strategy)
-    if stored and options.users:  # they may be in the stored model and not in this input
-        model = model.beside(stored)
-    if options.strategy == "bridge":
+    model, folded_in = obtain_model(run, options, training, stored, options.strategy)
+    listing.setdefault("users", folded_in)
+    is_dialled = STRATEGIES[options.strategy].dials_lists
+    if is_dialled:
         camps = _camps(run, options, stored or model)
         listing |= options.pick(BridgeOptions) | {"discovery_table": softening["discovery_table"]}
     with run.stage("top-k"):
-        if options.strategy == "bridge":
-            lists = bridge(model, camps=camps, **listing)
-        else:
-            lists = model.recommend(**listing)
+        lists = bridge(model, camps=camps, **listing) if is_dialled else model.recommend(**listing)
         lists = run.write("recommendations", lists)
     with run.stage("save"):
         if stored is None:
             model.save(run.folder / "model")
     with run.stage("figures"):
         _describe_lists(run, lists)
-        if options.strategy == "bridge":
+        if is_dialled:
             _describe_dial(run, camps, lists, options.top_k)
     return model, lists
 
@@ -71,25 +70,27 @@ def _soften(
     run: Run, options: RecommendJob, ratings: DataFrame, softening: dict[str, Any]
 ) -> DataFrame:
     if "rating" not in ratings.columns:
-        if options.strategy == "bridge":
+        if STRATEGIES[options.strategy].dials_lists:
             raise InputError(
                 "`--strategy bridge` needs ratings. Name them with --columns rating=NAME."
             )
         run.findings.append("No rating column: each row counts as a like, and none is softened.")
         return ratings
     items = score_items(run, ratings, options)
-    if options.strategy in SOFTENING:
-        with run.stage("figures"):
-            sample, counted = ratings, "the ratings"
-            if run.row_counts and run.row_counts["input"].used > 4 * _SAMPLED_RATINGS:
-                # Rows come in order of a hash of the user, so the first are a fair sample.
-                sample, counted = ratings.limit(_SAMPLED_RATINGS), "a sample of the ratings"
-            shifts = count_shifts(training_ratings(options.strategy, sample, items, **softening))
-            name = {"prcp": "PrCP", "paris": "PaRIS"}[options.strategy]
-            finding, section = softening_report(shifts, name, counted)
-        run.findings.append(finding)
-        run.sections.append(section)
-    return training_ratings(options.strategy, ratings, items, **softening)
+    if options.strategy not in SOFTENING:
+        return ratings
+    with run.stage("soften"):
+        softened = as_ratings(training_ratings(options.strategy, ratings, items, **softening))
+        sample = softened.packed.sample(_SAMPLED_RATINGS)
+        is_whole = sample.n_ratings == softened.packed.n_ratings
+        finding, section = softening_report(
+            count_shifts(sample.rows()),
+            STRATEGIES[options.strategy].title,
+            "the ratings" if is_whole else "a sample of the ratings",
+        )
+    run.findings.append(finding)
+    run.sections.append(section)
+    return softened
 
 
 def _camps(run: Run, options: RecommendJob, fitted: Recommender) -> Camps:

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from polarspark.engine import runtime
 from polarspark.io.reviews import TRAINING_REVIEWS, load_affect_lexicon, load_reviews
-from polarspark.io.scaled import scale_of
+from polarspark.io.scaled import on_scale, scale_of
 from polarspark.options.ratings import RatingsOptions
 from polarspark.options.reviews import ReviewsJob, SentimentOptions
 from polarspark.polarization.detect import detect_polarization
@@ -35,10 +35,12 @@ def run(run: Run, options: ReviewsJob) -> None:
         scored = run.write("reviews", scored)
     with run.stage("items"):
         polarization = None
-        if scale := scale_of(reviews, "rating"):
+        if scale := scale_of(reviews):
             origin = " (inferred; --scale sets it)" if options.scale is None else ""
             run.findings.append(f"Scale: {scale}{origin}.")
-            polarization = detect_polarization(reviews.select("item_id", "rating").dropna())
+            polarization = detect_polarization(
+                reviews.select("item_id", "rating").dropna(), scale=scale
+            )
         items = run.write("items", summarize_reviews(scored, polarization))
         correlations = run.write("correlations", review_correlations(items))
     with run.stage("figures"):
@@ -75,7 +77,8 @@ def _with_genres(reviews: DataFrame, details: DataFrame | None) -> DataFrame:
     joined = reviews.join(listed, F.col("item_id").cast("string") == F.col("listed_id"), "left")
     own = F.when(F.col("genres") != "", F.col("genres")) if "genres" in reviews.columns else None
     genres = F.col("listed") if own is None else F.coalesce(own, "listed")
-    return joined.withColumn("genres", genres).drop("listed_id", "listed")
+    described = joined.withColumn("genres", genres).drop("listed_id", "listed")
+    return on_scale(described, scale_of(reviews))
 
 
 def _describe_accuracy(run: Run, options: ReviewsJob, accuracy: DataFrame) -> None:

@@ -58,9 +58,9 @@ def test_bad_rows_are_counted(load):
     [
         ("item_id,low,high", {}, "named by its value"),
         ("item_id,1,1.0,2", {}, "one column of counts for each level"),
-        ("item_id,1,2,3,4,5,99", {}, "--missing 99"),
+        ("item_id,1,2,3,4,5,99", {}, "missing=99"),
         ("item_id,#REF!,2,3,4,5", {}, "also the columns #REF!"),
-        ("item_id,0,1,2", {"scale": "1:5"}, "--missing 0"),
+        ("item_id,0,1,2", {"scale": "1:5"}, "missing=0"),
         ("item_id," + ",".join(map(str, range(1002))), {}, "limit is 1,001"),
     ],
     ids=["names", "twice", "stray", "damaged", "outside", "limit"],

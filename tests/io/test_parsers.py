@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polarspark import InputError
+from polarspark.engine import packed_tables
 from polarspark.io.formats import byte_ranges, delimited, json_records, netflix, text
-from polarspark.io.ratings import packed
 from polarspark.io.ratings.reader import RATINGS
 from polarspark.io.ratings.repeats import drop_repeats
 from polarspark.io.table import cells
@@ -141,10 +141,10 @@ def test_repeats_match_pandas_in_any_order(seed):
     columns = np.random.default_rng(seed).integers(0, [9, 9, 5, 3], (200, 4)).T
     table = pa.table(list(columns * 1.0), ["user_id", "item_id", "rating", "timestamp"])
     kept, dropped = drop_repeats(
-        packed.joined([packed.encoded(table[80:]), packed.encoded(table[:80])])
+        packed_tables.joined([packed_tables.encoded(table[80:]), packed_tables.encoded(table[:80])])
     )
     rows, pair = table.to_pandas(), ["user_id", "item_id"]
     latest = rows[rows["timestamp"] == rows.groupby(pair)["timestamp"].transform("max")]
-    settled = packed.decoded(kept).to_pandas().set_index(pair)["rating"]
+    settled = packed_tables.decoded(kept).to_pandas().set_index(pair)["rating"]
     assert settled.to_dict() == pytest.approx(latest.groupby(pair)["rating"].mean().to_dict())
     assert len(kept) + len(dropped) == 200

@@ -174,12 +174,12 @@ def test_every_bad_row_is_counted_and_kept(load):
         (None, {}, "does not exist"),
         ("", {}, "is empty"),
         ("user,item,rating\n", {}, "has no rows"),
-        ("who,what,rating\na,b,1\n", {}, "no item column.*--columns item=NAME"),
-        ("user,item,opinion\na,b,1\na,c,5\n", {}, "--columns rating=opinion"),
+        ("who,what,rating\na,b,1\n", {}, "no item column.*columns=.item=NAME"),
+        ("user,item,opinion\na,b,1\na,c,5\n", {}, "columns=.rating=opinion"),
         ("user,item,rating\n1,1,4\n", {"columns": "user=uid"}, "names 'uid'"),
         ("user,item,rating,rating\n1,1,4,5\n", {}, "two columns named rating"),
         ("user,item,rating\n1,1,4\n2,1,x\n", {}, "(?s)1 of the 2 rows.*'2,1,x'"),
-        ("user,item,rating\n1,1,4\n2,1,9\n", {"scale": "1:5"}, "outside --scale"),
+        ("user,item,rating\n1,1,4\n2,1,9\n", {"scale": "1:5"}, "outside scale="),
         ("user,item,rating,date\n1,1,4,01/02/2024\n", {}, "day first or month first"),
         ("u,item,rating\n" + "1,1,1\n2,1,3\n3,1,5\n" * 99 + "4,1,99\n", {}, r"\(99\)"),
         (b"PK\x03\x04....", {}, "Excel"),
@@ -227,5 +227,4 @@ def test_any_dataframe_is_cleaned_once(spark):
             ).withColumnRenamed("t", "time")
         )
         assert rows(frame) == [(1, 1, 2.0), (2, 2, 4.0)]
-        part = frame.where("user_id = 1")
-        assert as_ratings(part) is part
+        assert as_ratings(frame) is frame

@@ -83,6 +83,7 @@ def test_a_saved_model_gives_the_same_lists(spark, model, lists, tmp_path):
 def test_a_new_user_is_scored_like_their_twin(world, model, lists):
     twin = world[0].where("user_id = 7").withColumn("user_id", F.lit("new"))
     folded = by_user(model.fold_in(twin).recommend(5))
-    assert list(folded) == ["new"]
+    assert folded.keys() == {"new", *map(str, lists)}
+    assert folded["8"] == [row[0] for row in lists[8]]
     shared = set(folded["new"]) & {row[0] for row in lists[7]}
     assert len(shared) >= (4 if model.options.model == "user-knn" else 5)  # 7 is a neighbour now

@@ -115,7 +115,7 @@ def test_the_hotlist_of_clicks_decays_with_time(spark):
 
 def test_a_known_user_keeps_earlier_ratings_when_folded_in(spark, world, fitted):
     new = spark.createDataFrame([(999, 1, 5), (999, -5, 2)], "user_id int, item_id int, rating int")
-    assert by_user(fitted("als").fold_in(new).recommend(5)) == {999: [2]}
+    assert by_user(fitted("als").fold_in(new).recommend(5, users=new)) == {999: [2]}
 
 
 @pytest.mark.parametrize("by", ["attributes", "explanations"])

@@ -51,7 +51,7 @@ def test_reviews_without_ids_or_ratings_are_scored_by_a_pooled_model(spark, revi
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda table: table.drop(columns="rating"), "no ratings.*--train"),
+        (lambda table: table.drop(columns="rating"), "no ratings.*train="),
         (lambda table: table.query("rating > 5"), "both sides"),
         (lambda table: table.assign(text="..."), "no words"),
     ],

@@ -3,7 +3,6 @@ from pyspark.sql import functions as F
 
 import polarspark
 from polarspark import InputError
-from polarspark.io.ratings.packed import packed_form
 from polarspark.recommend.histories import pack
 
 
@@ -70,7 +69,7 @@ def test_a_bad_discovery_table_is_refused(spark, inputs, factors):
 @pytest.mark.parametrize("soften", [polarspark.depolarize, polarspark.paris_target])
 def test_a_model_sees_the_same_ratings_packed_or_as_rows(inputs, soften):
     softened = soften(*inputs, seed=5)
-    assert packed_form(softened)
+    assert isinstance(softened, polarspark.Ratings)
     direct, by_rows = (
         pack(each).frame.orderBy("number") for each in (softened, softened.select("*"))
     )

@@ -55,7 +55,7 @@ def test_detect_follows_a_retrained_classifier(spark, tmp_path, counts):
 
 
 @pytest.mark.parametrize(
-    ("rows", "message"), [("1,1\n2,0\n", "lower --folds"), ("01,1\n", "007 is not 7")]
+    ("rows", "message"), [("1,1\n2,0\n", "lower folds="), ("01,1\n", "007 is not 7")]
 )
 def test_labels_that_cannot_train(spark, tmp_path, counts, rows, message):
     labels = tmp_path / "labels.csv"

@@ -19,8 +19,14 @@ def ratings(tiny_inputs):
 
 def state(spark):
     sc = runtime.context(spark)
-    cached = sc and (set(sc._jsc.getPersistentRDDs().keys()), sc.getCheckpointDir())
-    return dict(spark.sql("SET").collect()), cached
+    settings = dict(spark.sql("SET").collect()), sc and sc.getCheckpointDir()
+    return settings, set(sc._jsc.getPersistentRDDs().keys()) if sc else set()
+
+
+def is_as_before(spark, before):
+    """What earlier tests held may be freed at any time."""
+    settings, cached = state(spark)
+    return settings == before[0] and cached <= before[1]
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +39,7 @@ def result(spark, ratings, tmp_path_factory):
     before = state(spark)
     paths = {"input": (folder / "ratings.csv").as_uri(), "output": (folder / "out").as_uri()}
     polarspark.run_job("recommend", spark, **paths, items=folder / "items.csv", top_k=5, **QUICK)
-    assert state(spark) == before
+    assert is_as_before(spark, before)
     return folder / "out"
 
 
@@ -155,14 +161,16 @@ def test_everything_goes_through_sparks_file_systems(spark, ratings, tmp_path, m
     assert polarspark.load_model(spark, f"{mounted}/out/model").recommend(2).count() == 400
 
 
-def test_library_calls_leave_the_session_as_it_was(spark, ratings):
+def test_library_calls_leave_only_what_the_ratings_and_the_model_hold(spark, ratings):
     before = state(spark)
-    frame = spark.read.csv(str(ratings), header=True)
+    read = polarspark.read_ratings(spark, ratings)
     model = polarspark.fit_als(
-        polarspark.depolarize(frame, polarspark.detect_polarization(frame)), **QUICK
+        polarspark.depolarize(read, polarspark.detect_polarization(read)), **QUICK
     )
+    read.release()
     assert model.recommend(2).count() == 400
-    assert state(spark) == before
+    model.release()
+    assert is_as_before(spark, before)
 
 
 def test_the_quality_of_default_lists_on_movielens(spark, shared_data):

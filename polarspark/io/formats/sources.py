@@ -79,7 +79,7 @@ def find_source(spark: SparkSession, path: str | os.PathLike[str], format: str =
     for magic, what in _NOT_READ.items():
         if head.startswith(magic):
             raise InputError(f"{name} is {what}.")
-    is_direct = local and local.uri.startswith("file:") and runtime.context(spark)
+    is_direct = local and local.uri.startswith("file:") and runtime.tasks_see_local_files(spark)
     return Source(spark, name, "text", files, head, tuple(paths) if is_direct else ())
 
 

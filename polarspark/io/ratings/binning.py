@@ -1,13 +1,17 @@
 """Ratings to histograms, in one aggregation whose result no row order can change."""
 
 import math
+from collections.abc import Iterator
 
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
-from polarspark.errors import InputError
-from polarspark.io.ratings.packed import counted
-from polarspark.io.scaled import scale_of, with_scale
+from polarspark.engine.packed_tables import coded
+from polarspark.io.ratings.packed import Ratings, Tables
+from polarspark.io.scaled import on_scale, required_scale
 from polarspark.scale import Scale
 
 HISTOGRAM_COLUMNS = ("item_id", "n_ratings", "mean", "histogram", "gap")
@@ -31,7 +35,7 @@ def _aggregates(scale: Scale, weight: Column) -> list[Column]:
     ]
     bins = [upper - lower for upper, lower in zip([n, *above], [*above, F.lit(0)], strict=True)]
     liked, disliked = (
-        F.try_divide(total(side, amount), total(side))
+        total(side, amount) / F.nullif(total(side), F.lit(0))
         for side in (
             rating > scale.midpoint + scale.tolerance,
             rating < scale.midpoint - scale.tolerance,
@@ -39,27 +43,34 @@ def _aggregates(scale: Scale, weight: Column) -> list[Column]:
     )
     return [
         n.cast("long").alias("n_ratings"),
-        with_scale(F.sum(amount) / n / unit + origin, "mean", scale),
+        (F.sum(amount) / n / unit + origin).alias("mean"),
         F.array(*bins).cast("array<double>").alias("histogram"),
         F.coalesce((liked - disliked) / (unit * scale.span), F.lit(0.0)).alias("gap"),
     ]
 
 
-def bin_ratings(ratings: DataFrame) -> DataFrame:
-    """Columns: item_id, n_ratings, mean, histogram, gap. Takes what `read_ratings` returns.
-
-    Where there is a column `n_alike`, each row stands for that many ratings.
-    """
-    ratings = counted(ratings)
-    weight = F.col("n_alike") if "n_alike" in ratings.columns else F.lit(1)
-    aggregates = _aggregates(required_scale(ratings, "rating"), weight)
-    return ratings.groupBy("item_id").agg(*aggregates).select(*HISTOGRAM_COLUMNS)
+def bin_ratings(ratings: Ratings) -> DataFrame:
+    """Columns: item_id, n_ratings, mean, histogram, gap."""
+    scale, own = required_scale(ratings), ratings.packed.schema
+    schema = T.StructType([own["item_id"], own["rating"]]).add("n_alike", "long")
+    return bin_counts(ratings.packed.map(_count_alike, schema), scale)
 
 
-def required_scale(frame: DataFrame, column: str) -> Scale:
-    if scale := scale_of(frame, column):
-        return scale
-    raise InputError(
-        f"Detection needs ratings, and the only columns found are {', '.join(frame.columns)}. "
-        "If one of them holds ratings, say which with --columns rating=NAME."
-    )
+def bin_counts(counts: DataFrame, scale: Scale) -> DataFrame:
+    """`bin_ratings` for rows of item_id and rating that each stand for `n_alike` ratings."""
+    items = counts.groupBy("item_id").agg(*_aggregates(scale, F.col("n_alike")))
+    return on_scale(items.select(*HISTOGRAM_COLUMNS), scale)
+
+
+def _count_alike(tables: Tables) -> Iterator[pa.RecordBatch]:
+    keys, totals = ["item_id", "rating"], []
+    for _, table in tables:
+        (items, ids), (levels, values) = (coded(table, name) for name in keys)
+        pairs, counts = np.unique(items.astype(np.int64) * len(values) + levels, return_counts=True)
+        columns = [ids.take(pairs // len(values)), values.take(pairs % len(values)), counts]
+        totals.append(pa.table(columns, [*keys, "n"]))
+    if totals:
+        summed = (
+            pa.concat_tables(totals).group_by(keys, use_threads=False).aggregate([("n", "sum")])
+        )
+        yield from summed.select([*keys, "n_sum"]).rename_columns([*keys, "n_alike"]).to_batches()

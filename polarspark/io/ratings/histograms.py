@@ -1,8 +1,8 @@
 """Counts per level: a row an item, and a column a level that is named by its value."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -10,16 +10,17 @@ from pyspark.sql import functions as F
 
 from polarspark.engine import runtime
 from polarspark.errors import InputError
-from polarspark.io.ratings.binning import HISTOGRAM_COLUMNS, bin_ratings
-from polarspark.io.ratings.reader import as_ratings
+from polarspark.io.ratings.binning import HISTOGRAM_COLUMNS, bin_counts, bin_ratings
+from polarspark.io.ratings.reader import as_ratings, bounds_of
 from polarspark.io.scaled import on_scale, scale_of
 from polarspark.io.table import row_counts, typed_table
 from polarspark.io.table.columns import ITEM, Field, TableSpec
 from polarspark.io.table.raw_table import Input, RawTable, open_table
 from polarspark.io.table.row_counts import Loaded
 from polarspark.options.ratings import RatingsOptions
-from polarspark.scale import MAX_LEVELS, Scale, infer_scale, parse_bounds
+from polarspark.scale import FINE_BINS, MAX_LEVELS, AnyScale, Scale, infer_scale, parse_bounds
 
+_DEFAULT = RatingsOptions.defaults()
 _WORD = r"(?:ratings?|stars?|votes?|score|level|count|[rnx★])"
 _NUMBER = r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]\d+)?"
 _GLOSS = r" *(?:\(\D+\)|[-–=:] *\D+)"
@@ -43,22 +44,68 @@ HISTOGRAMS = TableSpec(
 )
 
 
-def read_histograms(spark: SparkSession, path: Input, **options: Any) -> DataFrame:
-    """Read counts per level from a path, a catalog table or a DataFrame; see `RatingsOptions`.
+def read_histograms(
+    spark: SparkSession,
+    path: Input,
+    *,
+    scale: AnyScale = None,
+    format: str = _DEFAULT.format,
+    encoding: str | None = _DEFAULT.encoding,
+    columns: str | Mapping[str, str] | None = _DEFAULT.columns,
+    time_format: str | None = _DEFAULT.time_format,
+    max_unreadable: float = _DEFAULT.max_unreadable,
+    missing: float | Sequence[float] = _DEFAULT.missing,
+) -> DataFrame:
+    """Read counts per level: a row an item, and a column a level that is named by its value.
 
-    Columns: item_id, n_ratings, mean, histogram, gap, and title if the input has one. Rows of the
-    same item are added up.
+    Rows of the same item are added up.
+
+    Args:
+        spark: the session.
+        path: a file, folder or glob, compressed or not; table:NAME for a catalog table; or a
+            DataFrame.
+        scale: the rating scale, as in "1:5". It is inferred when absent.
+        format: what the input is. Only table, wide and histograms cannot be told from the file
+            itself.
+        encoding: encoding of text input. UTF-8, UTF-16 and cp1252 are recognized without it.
+        columns: columns by name or by position from 1, as in user=uid,item=2. time=none ignores
+            one.
+        time_format: how dates are written, as in %d/%m/%Y, where the file leaves that open.
+        max_unreadable: stop when a greater share of the rows cannot be parsed.
+        missing: values that mean "not rated", such as 0 or 99.
+
+    Returns:
+        item_id, n_ratings, mean, histogram, gap, and title if the input has one.
+
+    Example:
+        items = polarspark.score_histograms(polarspark.read_histograms(spark, "stars.csv"))
     """
-    return load_histograms(spark, path, RatingsOptions.checked(options)).frame
+    return load_histograms(spark, path, RatingsOptions.among(locals())).frame
 
 
-def as_histograms(frame: DataFrame) -> DataFrame:
+def as_histograms(frame: DataFrame, scale: AnyScale = None) -> DataFrame:
     """Histograms from ratings or from counts per level. A table of histograms is left alone."""
-    if set(HISTOGRAM_COLUMNS) <= set(frame.columns) and scale_of(frame, "mean"):
-        return frame
+    if set(HISTOGRAM_COLUMNS) <= set(frame.columns):
+        return frame if scale is None else on_scale(frame, _with_bins_of(frame, scale))
     if sum(_level_of(name) is not None for name in frame.columns) > 1:
-        return read_histograms(frame.sparkSession, frame)
-    return bin_ratings(as_ratings(frame))
+        return read_histograms(frame.sparkSession, frame, scale=scale)
+    return bin_ratings(as_ratings(frame, scale))
+
+
+def scale_or_bins(histograms: DataFrame) -> Scale:
+    """Their scale or, for what needs no unit, the bins numbered from 1."""
+    if scale := scale_of(histograms):
+        return scale
+    n_bins = max((row[0] for row in histograms.select(F.size("histogram")).head(1)), default=2)
+    return Scale(1, n_bins, n_bins)
+
+
+def _with_bins_of(histograms: DataFrame, given: AnyScale) -> Scale:
+    if isinstance(given, Scale):
+        return given
+    ends, n_bins = Scale(*bounds_of(given) or ()), scale_or_bins(histograms).n_bins
+    is_finer = n_bins == FINE_BINS and ends.span not in (n_bins - 1, (n_bins - 1) / 2)
+    return replace(ends, levels=None if is_finer else n_bins)
 
 
 def load_histograms(spark: SparkSession, data: Input, options: RatingsOptions) -> Loaded:
@@ -82,11 +129,11 @@ def load_histograms(spark: SparkSession, data: Input, options: RatingsOptions) -
     titles = ["title"] if "title" in raw.columns else []
     pairs = F.arrays_zip(F.array(*map(F.lit, levels.values())), counts)
     long = loaded.frame.select("item_id", F.inline(pairs).alias("rating", "n_alike"))
-    items = bin_ratings(on_scale(long, scale))
+    items = bin_counts(long, scale)
     if titles:  # apart, since an aggregate of text would make the sums above sort their input
         titled = loaded.frame.groupBy("item_id").agg(F.max("title").alias("title"))
         items = items.join(titled, "item_id", "left")
-    return replace(loaded, frame=items.select(*HISTOGRAM_COLUMNS, *titles))
+    return replace(loaded, frame=on_scale(items.select(*HISTOGRAM_COLUMNS, *titles), scale))
 
 
 def _levels(raw: RawTable, missing: tuple[float, ...]) -> dict[str, float]:

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from polarspark.engine import buckets
-from polarspark.io.ratings import packed
+from polarspark.engine import buckets, packed_tables
 from polarspark.io.ratings.repeats import drop_repeats
 from polarspark.io.table import row_counts, typed_table
 from polarspark.io.table.raw_table import rechunk
@@ -20,10 +19,10 @@ def packed_parts(
     table: typed_table.TypedTable,
     bounds: tuple[float, float] | None,
     missing: tuple[float, ...],
-    size_bytes: int | None,
+    spread: buckets.Spread,
 ) -> DataFrame:
     """A row a bucket of users: its packed ratings and rejects, and a tally of both."""
-    count, tasks = buckets.Spread.of(table.frame.sparkSession, size_bytes)
+    count, tasks = spread
     parse, names = table.parse, table.schema.names
 
     def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
@@ -45,7 +44,7 @@ def packed_parts(
                 dealt = buckets.scatter(rows, "user_id", count)
             else:
                 dealt = buckets.split(rows, (np.arange(len(rows)) % count).astype(np.uint16))
-            yield from ((bucket, packed.encoded(part)) for bucket, part in dealt)
+            yield from ((bucket, packed_tables.encoded(part)) for bucket, part in dealt)
             yield from rejected()
         yield from rejected()
 
@@ -55,7 +54,7 @@ def packed_parts(
         if bucket >= count:
             bad = pa.concat_tables(pieces)
         else:
-            good, bad, values = _settle(packed.joined(pieces))
+            good, bad, values = _settle(packed_tables.joined(pieces))
             if "timestamp" in names:  # kept apart, since most passes do not read them
                 good, times = good.drop_columns(["timestamp"]), good.select(["timestamp"])
         reasons = {n["values"]: n["counts"] for n in bad["reason"].value_counts().to_pylist()}
@@ -92,13 +91,13 @@ def _settle(rows: pa.Table) -> tuple[pa.Table, pa.Table, list[list[float]]]:
     values = _value_counts(rows) if "rating" in rows.column_names else []
     rows, repeats = drop_repeats(rows) if "user_id" in rows.column_names else (rows, rows[:0])
     reasons = pa.repeat(row_counts.REPEATED, len(repeats))
-    bad = pa.table({"reason": reasons, "row": typed_table.describe(packed.decoded(repeats))})
-    return packed.encoded(rows), bad, values
+    bad = pa.table({"reason": reasons, "row": typed_table.describe(packed_tables.decoded(repeats))})
+    return packed_tables.encoded(rows), bad, values
 
 
 def _value_counts(rows: pa.Table) -> list[list[float]]:
     """Distinct values and how often each occurs; those of a continuous scale are pooled."""
-    codes, distinct = packed.coded(rows, "rating")
+    codes, distinct = packed_tables.coded(rows, "rating")
     values, counts = distinct.to_numpy(), np.bincount(codes)
     if len(values) > _MAX_DISTINCT_VALUES:
         order = np.argsort(values)

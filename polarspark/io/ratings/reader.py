@@ -3,27 +3,30 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 
-from polarspark.engine import runtime
+from polarspark.engine import buckets, packed_tables, runtime
+from polarspark.engine.holding import hold
 from polarspark.errors import InputError
-from polarspark.io.ratings import packed
+from polarspark.io.ratings.packed import PackedRatings, Ratings
 from polarspark.io.ratings.packing import packed_parts
+from polarspark.io.ratings.unchanged import refusing_changes
 from polarspark.io.ratings.wide import open_wide
-from polarspark.io.scaled import on_scale, scale_of
+from polarspark.io.scaled import scale_of
 from polarspark.io.table import cells, row_counts, typed_table
 from polarspark.io.table.columns import ITEM, RATING, TIME, USER, TableSpec, parse_choices
 from polarspark.io.table.raw_table import Input, RawTable, open_table
 from polarspark.io.table.row_counts import Loaded, RowCounts
 from polarspark.options.ratings import RatingsOptions
-from polarspark.scale import Scale, infer_scale, parse_bounds
+from polarspark.scale import AnyScale, Scale, infer_scale, parse_bounds
 
 RATINGS = TableSpec(
     "ratings",
@@ -32,51 +35,64 @@ RATINGS = TableSpec(
 )
 _NOT_A_RATING = re.compile(r"(?i)count|play|click|view|weight|quant|qty|amount|price|durat|pos|id$")
 _MAX_OUTSIDE_SCALE = 0.25
-_CLEAN = "polarspark.clicks"  # marks clicks, which have no scale to be known by
+_DEFAULT = RatingsOptions.defaults()
 
 
-def read_ratings(spark: SparkSession, path: Input, **options: Any) -> DataFrame:
-    """Read ratings from a path, a catalog table or a DataFrame; see `RatingsOptions`.
+def read_ratings(
+    spark: SparkSession,
+    path: Input,
+    *,
+    scale: AnyScale = None,
+    format: str = _DEFAULT.format,
+    encoding: str | None = _DEFAULT.encoding,
+    columns: str | Mapping[str, str] | None = _DEFAULT.columns,
+    time_format: str | None = _DEFAULT.time_format,
+    max_unreadable: float = _DEFAULT.max_unreadable,
+    missing: float | Sequence[float] = _DEFAULT.missing,
+) -> Ratings:
+    """Read and check ratings or clicks.
 
-    Columns: item_id and, where the input has them, user_id, rating and timestamp. Rows that
-    cannot be used are logged and left out; `load_ratings` returns them too.
+    The input is read once, now. Rows that cannot be used are left out, and a warning counts them.
+
+    Args:
+        spark: the session.
+        path: a file, folder or glob, compressed or not; table:NAME for a catalog table; or a
+            DataFrame.
+        scale: the rating scale, as in "1:5". It is inferred when absent.
+        format: what the input is. Only table, wide and histograms cannot be told from the file
+            itself.
+        encoding: encoding of text input. UTF-8, UTF-16 and cp1252 are recognized without it.
+        columns: columns by name or by position from 1, as in user=uid,item=2. time=none ignores
+            one.
+        time_format: how dates are written, as in %d/%m/%Y, where the file leaves that open.
+        max_unreadable: stop when a greater share of the rows cannot be parsed.
+        missing: values that mean "not rated", such as 0 or 99.
+
+    Returns:
+        A DataFrame with item_id and, where the input has them, user_id, rating and timestamp.
+
+    Example:
+        ratings = polarspark.read_ratings(spark, "ratings.csv", scale="1:5")
     """
-    return load_ratings(spark, path, RatingsOptions.checked(options)).frame
+    return cast(Ratings, load_ratings(spark, path, RatingsOptions.among(locals())).frame)
 
 
-def as_ratings(ratings: DataFrame, scale: Scale | None = None) -> DataFrame:
-    """Any DataFrame as `read_ratings` would return it. One that came from there is left alone."""
-    is_clicks = set(ratings.columns) - {"timestamp"} == {"user_id", "item_id"}
-    if "item_id" in ratings.columns and (
-        scale_of(ratings, "rating") or (is_clicks and _is_clean(ratings))
-    ):
-        return ratings
-    read, bounds = runtime.memo(), scale and (scale.low, scale.high)
-    if (ratings, bounds) not in read:
-        read[ratings, bounds] = clean = read_ratings(ratings.sparkSession, ratings, scale=bounds)
-        if found := scale_of(clean, "rating"):
-            read.setdefault((ratings, (found.low, found.high)), clean)
-    return read[ratings, bounds]
+def as_ratings(frame: DataFrame, scale: AnyScale = None) -> Ratings:
+    """Any DataFrame as `read_ratings` would return it. A workspace reads each one once."""
+    wanted = scale or scale_of(frame)
+    bounds = bounds_of(wanted)
+    if isinstance(frame, Ratings) and bounds_of(frame.scale) in (None, bounds):
+        return frame
+    read = runtime.memo()
+    if (frame, bounds) not in read:
+        read[frame, bounds] = ratings = read_ratings(frame.sparkSession, frame, scale=wanted)
+        read.setdefault((frame, bounds_of(ratings.scale)), ratings)
+    return read[frame, bounds]
 
 
-def packed_ratings(
-    ratings: DataFrame, scale: Scale | None = None
-) -> tuple[packed.Packed, Scale | None]:
-    """Any ratings in the reader's packed form, and their scale: `scale`, if that is given."""
-    own = scale_of(ratings, "rating")
-    is_on_scale = not (scale and own) or (scale.low, scale.high) == (own.low, own.high)
-    if not (packed.packed_form(ratings) and is_on_scale):
-        known = scale or own
-        ratings = read_ratings(
-            ratings.sparkSession, ratings, scale=known and (known.low, known.high)
-        )
-    form, found = packed.packed_form(ratings), scale_of(ratings, "rating")
-    assert form is not None
-    return form.kept(), found and (scale or own or found)
-
-
-def _is_clean(clicks: DataFrame) -> bool:
-    return _CLEAN in clicks.schema["item_id"].metadata
+def bounds_of(scale: AnyScale) -> tuple[float, float] | None:
+    text = RatingsOptions.checked({"scale": scale}).scale
+    return parse_bounds(text) if text else None
 
 
 def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> Loaded:
@@ -95,14 +111,16 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
         _refuse_unnamed_ratings(spark, data, raw, options)
     table = typed_table.typed(raw, RATINGS, options)
     with runtime.workspace():
-        parts = runtime.materialize(packed_parts(table, bounds, options.missing, raw.size_bytes()))
+        spread = buckets.Spread.of(spark, raw.size_bytes())
+        held = hold(packed_parts(table, bounds, options.missing, spread))
+        parts = held.frame
         tallies = [json.loads(row.tally) for row in parts.select("tally").collect()]
         reasons: Counter[str] = sum((Counter(tally["rejected"]) for tally in tallies), Counter())
         account = RowCounts(
             table.name,
             sum(tally["used"] for tally in tallies),
             dict(sorted(reasons.items())),
-            packed.as_rows(parts.select("rejects"), "reason string, row string"),
+            packed_tables.as_rows(parts.select("rejects"), "reason string, row string"),
             table.notes,
         )
         account.check(options.max_unreadable)
@@ -113,15 +131,14 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
                 f"{account.examples([row_counts.OUTSIDE_SCALE])}\n"
                 "Widen the scale, or name the values that mean 'not rated' with --missing."
             )
-    frame = packed.as_rows(parts.select("ratings", "times"), table.schema)
-    if "rating" in frame.columns:
-        scale = _scale(tallies, bounds)
+    scale = _scale(tallies, bounds) if "rating" in table.schema.names else None
+    if scale:
         notes = {**account.notes, "scale": scale.to_dict(), "scale_inferred": bounds is None}
-        frame = on_scale(frame, scale)
         account = replace(account, notes=notes)
-    else:
-        frame = frame.withMetadata("item_id", {_CLEAN: True})
-    return Loaded(packed.remember(frame, packed.Packed(parts, table.schema)), account)
+    held = held if held.is_copy else refusing_changes(held)
+    return Loaded(
+        PackedRatings(held, table.schema, scale, account.used, spread.buckets).rows(), account
+    )
 
 
 def _refuse_unnamed_ratings(

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from polarspark.io.ratings.packed import numbers
+from polarspark.engine.packed_tables import numbers
 
 
 def drop_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The rows that count, and the rest. The table is as `packed.joined` returns it."""
+    """The rows that count, and the rest. The table is as `packed_tables.joined` returns it."""
     users, items = (table[name].chunk(0) for name in ("user_id", "item_id"))
     pairs = users.indices.to_numpy().astype(np.int64) * len(items.dictionary)
     pairs += items.indices.to_numpy()

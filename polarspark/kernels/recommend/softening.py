@@ -1,17 +1,11 @@
-"""The PrCP formulas and the PaRIS target (Badami 2017, equations 4.4 and 4.5).
+"""The PrCP formulas and the PaRIS target (Badami 2017, equations 4.4 and 4.5)."""
 
-They use only arithmetic, comparisons and the `where` that the caller passes, so the same lines
-serve NumPy arrays and Spark columns. The only divisors are Python constants.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-Values = Any  # a NumPy array or a Spark column; all but the ratings may also be a plain number
-Where = Callable[[Any, Any, Any], Any]
+Values = Any  # an array; all but the ratings may also be a plain number
 
 # The published formula is written for ratings of 1 to 10.
 PAPER_LOW = 1.0
@@ -23,7 +17,7 @@ class Softener:
     """Moves the ratings of polarized items toward, or past, the line between like and dislike.
 
     `low`, `high`, `mean` (of all ratings) and `threshold` (the midpoint unless given) are on the
-    ratings' own scale. For Spark, pass `where=lambda c, a, b: F.when(c, a).otherwise(b)`.
+    ratings' own scale.
     """
 
     low: float
@@ -31,7 +25,6 @@ class Softener:
     mean: float
     formula: Literal["paper", "shrink"] = "paper"
     threshold: float | None = None
-    where: Where = np.where
 
     def soften(
         self, rating: Values, discovery: Values, polarization: Values, gap: Values
@@ -46,7 +39,7 @@ class Softener:
             moved = rating - strength * (rating - neutral)
         else:
             moved = self._paper(rating, discovery, polarization, gap, neutral)
-        return self.where((rating != neutral) & (strength > 0), moved, rating)
+        return np.where((rating != neutral) & (strength > 0), moved, rating)
 
     def paris_target(
         self, rating: Values, discovery: Values, polarization: Values, gap: Values
@@ -64,8 +57,8 @@ class Softener:
         lowered = rating - step * (gap + paper_mean)
         raised = rating - step * (gap - paper_mean)
         # gap <= 1 <= paper_mean, so each side can overshoot only the far end of the scale.
-        return self.where(
+        return np.where(
             rating > neutral,
-            self.where(lowered < self.low, self.low, lowered),
-            self.where(raised > self.high, self.high, raised),
+            np.maximum(lowered, self.low),
+            np.minimum(raised, self.high),
         )

@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from polarspark.errors import InputError
-from polarspark.io.ratings.binning import required_scale
+from polarspark.io.scaled import required_scale
 from polarspark.polarization.classifier import THRESHOLD
 from polarspark.storage.label_store import LabelStore
 
@@ -22,4 +22,4 @@ def queue_items(store: LabelStore, items: DataFrame, min_ratings: int, max_items
     if not rows:
         raise InputError(f"No item has {min_ratings} ratings to show. Lower --min-ratings.")
     fresh = [(item, counts, score) for item, counts, score in rows if item not in voted]
-    store.offer(fresh[:max_items], required_scale(items, "mean"))
+    store.offer(fresh[:max_items], required_scale(items))

@@ -2,18 +2,19 @@
 
 from pyspark.sql import DataFrame
 
+from polarspark.io.ratings.packed import Ratings
 from polarspark.options.models import ModelOptions
 from polarspark.options.recommending import GroupsJob, RecommendJob
 from polarspark.recommend.fitting import fit_packed, pack_for
-from polarspark.recommend.model import Recommender
-from polarspark.recommend.model_format import load_model
-from polarspark.strategies.registry import model_options
+from polarspark.recommend.histories import pack
+from polarspark.recommend.model import Recommender, load_model
+from polarspark.strategies.before_fitting import model_options
 from polarspark.tasks.harness.run import Run
 
 
 def ratings_and_stored_model(
     run: Run, options: RecommendJob | GroupsJob
-) -> tuple[DataFrame, Recommender | None]:
+) -> tuple[Ratings, Recommender | None]:
     """A stored model settles the scale: a few new ratings may not show all of it."""
     stored = load_model(run.spark, options.load) if options.load else None
     _ = run.item_details  # a fault in it should stop the job before the long read
@@ -29,12 +30,14 @@ def obtain_model(
     ratings: DataFrame,
     stored: Recommender | None,
     strategy: str = "none",
-) -> Recommender:
-    """Fit a model, or fold the users into the stored one."""
+) -> tuple[Recommender, DataFrame | None]:
+    """Fit a model, or fold the ratings into the stored one. Also returns who was folded in."""
+    folded_in = None
     with run.stage("pack"):
         settings = ModelOptions(**options.pick(ModelOptions))
         if stored:
-            model = stored.fold_in(ratings)
+            new = pack(ratings, like=stored.histories)
+            model, folded_in = stored.with_users(new), new.frame.select("user_id")
         else:
             histories = pack_for(ratings, run.item_details, settings)
     if not stored:
@@ -49,4 +52,4 @@ def obtain_model(
     run.findings.append(
         f"Model: {fitted.model}{details}; {size['users']:,} users, {size['items']:,} items."
     )
-    return model
+    return model, folded_in

@@ -24,8 +24,9 @@ import polarspark
 from polarspark.engine import runtime, table_files
 from polarspark.engine.paths import LocalPath, Location, locate
 from polarspark.errors import InputError
-from polarspark.io.ratings.reader import load_ratings
-from polarspark.io.scaled import scale_of
+from polarspark.io.ratings.packed import Ratings
+from polarspark.io.ratings.reader import as_ratings, load_ratings
+from polarspark.io.scaled import on_scale, scale_of
 from polarspark.io.small_tables import load_items, titles_of
 from polarspark.io.table.row_counts import Loaded, RowCounts
 from polarspark.options.base import Job
@@ -82,7 +83,7 @@ class Run:
             self.note(f"No header; columns assumed: {order}. --columns changes that.")
         return loaded.frame
 
-    def ratings(self, *needs: str, **overrides: Any) -> DataFrame:
+    def ratings(self, *needs: str, **overrides: Any) -> Ratings:
         """Read --input as ratings that have the columns in `needs` ("user_id", "rating")."""
         options: Any = self.options
         with self.stage("read"):
@@ -96,7 +97,7 @@ class Run:
                 f"{self.job} needs {key}s, and {options.input} has no {key} column; its columns "
                 f"are: {names}. If one of them is, say which with --columns {key}=NAME."
             )
-        ratings = self.take(loaded)
+        ratings = as_ratings(self.take(loaded))
         if scale := scale_of(ratings):
             origin = " (inferred; --scale sets it)" if how.scale is None else ""
             self.findings.append(f"Scale: {scale}{origin}.")
@@ -133,7 +134,7 @@ class Run:
         self.tables[name] = table_files.read_parquet(self.spark, self.parquet_folder(name), schema)
         if self.options.output_format != "parquet":
             write_table(self.tables[name], self.folder / name, self.options.output_format)
-        return self.tables[name]
+        return on_scale(self.tables[name], scale_of(frame))
 
     def finish(self) -> dict[str, Any]:
         """Write the rejects, the report and, last of all, run.json."""
@@ -200,7 +201,7 @@ def complete(
         if isinstance(folder, LocalPath):  # a write that is cut short may bring the folder back
             after_spark.callback(folder.delete)
         run = Run(job, options, spark, folder, Console(stderr=True, markup=False, highlight=False))
-        with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri):
+        with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri), runtime.temporary():
             work(run, options)
             record = run.finish()
     lines = [*run.findings, *run.closing, f"Report: {target / 'report.html'}"]
