@@ -122,7 +122,7 @@ class Run:
     def write(self, name: str, frame: DataFrame) -> DataFrame:
         """Write a table of the result, and return it in a form that is cheap to read again."""
         write_table(frame, self.parquet_folder(name), "parquet")
-        return self.add_table(name, frame.schema)
+        return on_scale(self.add_table(name, frame.schema), scale_of(frame))
 
     def parquet_folder(self, name: str) -> Location:
         """Every table is written as Parquet first, whatever the format of the result."""
@@ -134,7 +134,7 @@ class Run:
         self.tables[name] = table_files.read_parquet(self.spark, self.parquet_folder(name), schema)
         if self.options.output_format != "parquet":
             write_table(self.tables[name], self.folder / name, self.options.output_format)
-        return on_scale(self.tables[name], scale_of(frame))
+        return self.tables[name]
 
     def finish(self) -> dict[str, Any]:
         """Write the rejects, the report and, last of all, run.json."""
