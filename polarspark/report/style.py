@@ -1,24 +1,46 @@
-"""One look for every figure. Figures are made without pyplot, so no global state is touched."""
+"""The palette. A colour has one meaning, in every report."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.figure import Figure
+import numpy as np
+from numpy.typing import ArrayLike
 
-BLUE, RED, GREY, GREEN, ORANGE, PURPLE = (
-    "#2f6db5",
-    "#d1495b",
-    "#8d99a6",
-    "#3a9d78",
-    "#e69f00",
-    "#7b5ea7",
-)
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Readers take blue and red for parties, so they stand for the two sides and for nothing else.
+SIDES = ("#2f6db5", "#d1495b")
+BLOCS = (*SIDES, "#00a6c8", "#e377c2", "#7a5230", "#9bb000", "#16325c", "#ff9d76")
+GREY = "#9aa5b1"  # no side, not flagged, a baseline
+INK = "#3d4b5c"  # a plain amount
+POLARIZED = "#7b3fb5"
+OUTSIDE = "#d99a00"  # an item from outside a user's bubble
+POSITIVE, NEGATIVE = "#2a9466", "#d9701e"  # tone, and for or against
+SERIES = (INK, "#00897b", "#b5835a", "#b8499b", "#7f8f1f", "#6fb7b0")  # methods being compared
+_BETWEEN_SIDES = "#cbc6cf"
+
+
+def side_colours(leans: ArrayLike, limit: float = 1.0) -> list[str]:
+    """From the first side's colour at -limit to the second's at +limit. NaN is grey."""
+    values = np.asarray(leans, dtype=float)
+    stops = np.array([list(bytes.fromhex(c[1:])) for c in (SIDES[0], _BETWEEN_SIDES, SIDES[1])])
+    channels = [np.interp(np.nan_to_num(values), [-limit, 0, limit], each) for each in stops.T]
+    return [
+        GREY if np.isnan(value) else "#" + colour.tobytes().hex()
+        for value, colour in zip(values, np.column_stack(channels).astype(np.uint8), strict=True)
+    ]
+
+
+BLUE, RED, GREEN, ORANGE, PURPLE = *SIDES, POSITIVE, NEGATIVE, POLARIZED
 PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, GREY)
 
 
 def new_figure(
     rows: int = 1, columns: int = 1, *, width: float = 6.4, height: float = 3.4, **options: Any
-) -> tuple[Figure, Any]:
+) -> tuple["Figure", Any]:
     """A figure and its axes, as `Figure.subplots` returns them. The page shows 6.4 inches whole."""
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(width, height), layout="constrained")
     axes = figure.subplots(rows, columns, **options)
     for each in figure.axes:

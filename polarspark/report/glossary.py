@@ -1,0 +1,106 @@
+"""The one plain name of each measure, and what it means. Keys are the names in the tables."""
+
+from typing import NamedTuple
+
+
+class Term(NamedTuple):
+    """`format` is a format specification. A term without a meaning needs no explaining."""
+
+    name: str
+    meaning: str = ""
+    format: str = ""
+
+
+_POLARIZATION = {
+    "n_ratings": Term("Ratings", format=",.0f"),
+    "mean": Term("Mean rating", format=".2f"),
+    "histogram": Term(
+        "Histogram", "How many people gave each rating, from the lowest to the highest."
+    ),
+    "polarization": Term(
+        "Polarization",
+        "A score from 0 to 1. It is high when the ratings fall into two opposed groups with few "
+        "people between them, and low when people agree or are spread evenly.",
+        ".2f",
+    ),
+    "polarization_range": Term(
+        "Likely range",
+        "Where the polarization would lie if many more people like these rated the item (a 90% "
+        "interval). It is wide when there are few ratings.",
+    ),
+    "jump": Term(
+        "Jump", "How far one period's ratings raised an item's polarization, from 0 to 1.", ".2f"
+    ),
+    "auc": Term(
+        "Ranking accuracy (AUC)",
+        "The chance that a polarized item scores higher than one that is not. Guessing gives 0.5.",
+        ".3f",
+    ),
+}
+
+_STRATEGIES = {
+    "discovery": Term(
+        "Dial",
+        "How far lists are opened to the other side, from 0 to 1. It is set with --discovery.",
+        "g",
+    ),
+    "none": Term("Plain lists", "The model's own lists, with nothing done to open them."),
+    "prcp": Term(
+        "Softened ratings (PrCP)",
+        "Before the model is fitted, some ratings of polarized items are moved toward the middle.",
+    ),
+    "paris": Term(
+        "Softened targets (PaRIS)",
+        "While the model is fitted, it aims at milder ratings of polarized items.",
+    ),
+    "bridge": Term(
+        "Reserved places (bridge)",
+        "A share of each list is kept for the best items from the other side.",
+    ),
+}
+
+_EVALUATION = {
+    "ovhr": Term(
+        "Share from the other side",
+        "The share of the listed items that come from outside the user's own side.",
+        ".0%",
+    ),
+    "ndcg": Term(
+        "List quality (nDCG)",
+        "From 0 to 1: how many of a user's held-out likes are in their list, and how near the top.",
+        ".3f",
+    ),
+}
+
+_CAMPS = {
+    "lean": Term("Lean", "Which side favours it, and by how much. At 0, neither does.", "+.2f"),
+}
+
+_POSTS = {
+    "n_posts": Term("Posts", format=",.0f"),
+}
+
+_SIMULATION = {
+    "ovhr_picked": Term(
+        "Picked from the other side", "The same share among the items that users picked.", ".0%"
+    ),
+    "mse_train": Term(
+        "Error on known ratings", "The mean squared error on ratings that the model saw.", ".2f"
+    ),
+    "mse_test": Term(
+        "Error on unseen ratings",
+        "The mean squared error on the true ratings that the model did not see. Lower is better.",
+        ".2f",
+    ),
+}
+
+TERMS = _POLARIZATION | _STRATEGIES | _EVALUATION | _CAMPS | _POSTS | _SIMULATION
+
+
+def term_of(key: str) -> Term:
+    """What is not in the glossary stands for itself."""
+    return TERMS.get(key) or Term(key)
+
+
+def name_of_term(key: str) -> str:
+    return term_of(key).name
