@@ -28,7 +28,7 @@ class AlsOptions(Options):
     objective: Objective = "auto"
     """als: predict ratings, or rank items. auto ranks when under 20% of all pairs are rated."""
     solver: Solver = "auto"
-    """als: Spark's own, or ours, which is faster. auto is mllib where the session has it."""
+    """als: Spark's own, or ours, which is faster. auto is arrow wherever its factors fit."""
     rank: Annotated[int, Field(ge=1, le=1024)] = 32
     """als: number of factors."""
     iterations: Count = 10

@@ -1,8 +1,6 @@
 """Item factors from MLlib's ALS."""
 
-import logging
 import math
-import time
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -16,9 +14,6 @@ from polarspark.kernels.users import row_sums
 from polarspark.options.models import FitOptions
 from polarspark.recommend.histories import Histories, users_of
 
-log = logging.getLogger("polarspark.solver")
-
-_LONG_SECONDS = 30
 # More would not fit in a task's share of a modest heap.
 _RATINGS_PER_BLOCK, _FLOATS_PER_BLOCK = 25_000_000, 2**25
 _CHECKPOINT_INTERVAL = 5
@@ -68,12 +63,9 @@ def fit_mllib(histories: Histories, loss: Loss, options: FitOptions) -> np.ndarr
         checkpointInterval=_CHECKPOINT_INTERVAL,
         seed=options.seed,
     )
-    started = time.perf_counter()
     with runtime.checkpoints(spark), runtime.releasing_mllib(spark):
         model = als.fit(histories.frame.mapInArrow(triples, "user int, item int, rating float"))
         fitted = runtime.collect(model.itemFactors)
-    if (seconds := time.perf_counter() - started) > _LONG_SECONDS:
-        log.warning("MLlib's fit took %.0f s. --solver arrow is several times faster.", seconds)
     factors = np.zeros((histories.catalogue.n_rated, options.rank), np.float32)
     flat = fitted["features"].combine_chunks().flatten().to_numpy()
     factors[fitted["id"].to_numpy()] = flat.reshape(-1, options.rank)

@@ -21,8 +21,9 @@ from polarspark.options.models import (
     Solver,
     TermWeight,
 )
-from polarspark.recommend import als_mllib, item_content
+from polarspark.recommend import item_content
 from polarspark.recommend.catalogue import recent_likes
+from polarspark.recommend.factors import solver_for
 from polarspark.recommend.histories import Histories, pack
 from polarspark.recommend.model import Recommender
 from polarspark.recommend.model_parts import Fitted, TrainingSet
@@ -191,9 +192,7 @@ def fit_packed(
 ) -> Recommender:
     """Fit to ratings that `pack_for` has packed."""
     catalogue, scale = histories.catalogue, histories.scale
-    solver = options.solver
-    if solver == "auto":
-        solver = "mllib" if als_mllib.is_available(ratings.sparkSession) else "arrow"
+    solver = solver_for(histories, options)
     objective = objective_for(histories, options)
     regularization = options.regularization or REGULARIZATION[objective]
     settled = {"objective": objective, "solver": solver, "regularization": regularization}

@@ -101,7 +101,8 @@ def test_collecting_factors_in_turns_changes_nothing(world, fitted, monkeypatch)
 def test_mllib_copes_with_few_items_and_users_who_liked_nothing(spark):
     rows = [("a", "x", 5), ("a", "y", 4), ("b", "y", 5), ("c", "z", 1), ("d", "z", 2)]
     ratings = spark.createDataFrame(rows, "user_id string, item_id string, rating int")
-    lists = by_user(polarspark.fit_als(ratings, objective="ranking", iterations=2).recommend(2))
+    model = polarspark.fit_als(ratings, objective="ranking", iterations=2, solver="mllib")
+    lists = by_user(model.recommend(2))
     assert lists == {"a": ["z"], "b": ["x", "z"], "c": ["y", "x"], "d": ["y", "x"]}
 
 

@@ -6,14 +6,16 @@ is batched BLAS on blocks that fit the cache.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-_CELLS_AT_A_TIME = 24_000
+from polarspark.kernels.sparse import keep_entries
+
+_CELLS_AT_A_TIME = 32_000
 _ROWS_AT_A_TIME = 2048
-_GRADIENT_STEPS = 3
 _INNER_PIVOTS, _BLOCK_PIVOTS, _MAX_PIVOTS = 3, 10, 1000
 
 # The rating objective fits 1..5, so that the regularizer means the same on every scale.
@@ -58,6 +60,11 @@ class Fixed:
     eigenvalues: np.ndarray
     eigenvectors: np.ndarray
 
+    @cached_property
+    def rotated(self) -> np.ndarray:
+        """The factors in the basis of the eigenvectors."""
+        return self.factors @ self.eigenvectors
+
     @classmethod
     def of(cls, factors: np.ndarray) -> "Fixed":
         gram = factors.T @ factors
@@ -66,15 +73,23 @@ class Fixed:
         return cls(padded, gram, values.clip(0), vectors)
 
 
-def rectangles(ratings: sparse.csr_matrix, loss: Loss) -> Iterator[Rectangle]:
-    """The rows that have something to fit. The factors of the others are zero."""
+def rectangles(
+    ratings: sparse.csr_matrix, loss: Loss, *, is_part: bool = False
+) -> Iterator[Rectangle]:
+    """The rows that have something to fit. The factors of the others are zero.
+
+    If this `is_part` of each row, one without a like is kept: it may have some elsewhere.
+    """
+    if loss.implicit and not ratings.data.all():  # a rating on the midpoint weighs nothing
+        ratings = keep_entries(ratings, ratings.data != 0)
     lengths = np.diff(ratings.indptr)
-    liked_before = np.r_[0, np.cumsum(ratings.data > 0)]
-    counted = np.diff(liked_before[ratings.indptr]) if loss.implicit else lengths
+    counted = lengths
+    if loss.implicit:
+        counted = np.diff(np.searchsorted(np.flatnonzero(ratings.data > 0), ratings.indptr))
     # A row's width depends on its length alone, so its sums do not depend on its neighbours.
     step = 2 ** np.maximum(np.log2(np.maximum(lengths, 1)).astype(int) - 3, 0)
     widths = -(-lengths // step) * step
-    order = np.flatnonzero(counted)
+    order = np.flatnonzero(lengths if is_part else counted)
     order = order[np.argsort(widths[order], kind="stable")]
     columns = np.r_[ratings.indices, -1].astype(np.int32)
     values = np.r_[ratings.data, np.float32(0)].astype(np.float32, copy=False)
@@ -90,12 +105,18 @@ def rectangles(ratings: sparse.csr_matrix, loss: Loss) -> Iterator[Rectangle]:
 
 def normal_equations(block: Rectangle, fixed: Fixed, loss: Loss) -> tuple[np.ndarray, np.ndarray]:
     """Each row's matrix, and its right-hand side."""
-    rated = fixed.factors.take(block.columns, axis=0)
+    matrices, right = own_terms(block, fixed.factors, loss)
+    if loss.implicit:
+        matrices += fixed.gram
+    return matrices, right
+
+
+def own_terms(block: Rectangle, factors: np.ndarray, loss: Loss) -> tuple[np.ndarray, np.ndarray]:
+    """What a row's own ratings add to its normal equations. The parts of a row simply add up."""
+    rated = factors.take(block.columns, axis=0)
     weights, targets = loss.terms(block.ratings)
     weighted = rated if weights is None else rated * weights[..., None]
     matrices = weighted.transpose(0, 2, 1) @ rated
-    if loss.implicit:
-        matrices += fixed.gram
     np.einsum("nii->ni", matrices)[...] += block.ridge[:, None]
     return matrices, (targets[:, None] @ rated)[:, 0]
 
@@ -104,23 +125,44 @@ def solve(ratings: sparse.csr_matrix, fixed: Fixed, loss: Loss) -> np.ndarray:
     """The exact factors of each row: what MLlib's last step gives a user."""
     factors = np.zeros((ratings.shape[0], len(fixed.gram)), np.float32)
     for block in rectangles(ratings, loss):
-        if _is_short(block, fixed, loss):
-            factors[block.rows] = _solve_short(block, fixed, loss)
-            continue
-        matrices, right = normal_equations(block, fixed, loss)
-        if loss.nonnegative:
-            factors[block.rows] = _pivot(matrices, right, right > 0, _MAX_PIVOTS)
-        else:
-            factors[block.rows] = np.linalg.solve(matrices, right[..., None])[..., 0]
+        factors[block.rows] = solve_block(block, fixed, loss)
     return factors
 
 
-def improve(block: Rectangle, start: np.ndarray, fixed: Fixed, loss: Loss) -> np.ndarray:
+def solve_block(block: Rectangle, fixed: Fixed, loss: Loss) -> np.ndarray:
+    if _is_short(block, fixed, loss):
+        return _solve_short(block, fixed, loss)
+    return solve_equations(*normal_equations(block, fixed, loss), loss)
+
+
+def solve_equations(matrices: np.ndarray, right: np.ndarray, loss: Loss) -> np.ndarray:
+    if loss.nonnegative:
+        return _pivot(matrices, right, right > 0, _MAX_PIVOTS)
+    return np.linalg.solve(matrices, right[..., None])[..., 0]
+
+
+def steps_for(half_iteration: int, loss: Loss) -> int:
+    """After two iterations the factors move so little that fewer steps follow them as well."""
+    if half_iteration < 4:
+        return 3
+    return 1 if loss.implicit else 2
+
+
+def random_start(n_rows: int, rank: int, seed: int) -> np.ndarray:
+    """Random unit vectors, as MLlib starts its users with."""
+    factors = np.random.default_rng(seed).standard_normal((n_rows, rank), np.float32)
+    factors /= np.sqrt(np.einsum("ij,ij->i", factors, factors))[:, None]
+    return factors
+
+
+def improve(
+    block: Rectangle, start: np.ndarray, fixed: Fixed, loss: Loss, steps: int = 3
+) -> np.ndarray:
     """Better factors than `start`, in a few cheap steps: all that an inner iteration needs."""
     if _is_short(block, fixed, loss):
         return _solve_short(block, fixed, loss)
     if not loss.nonnegative:
-        return _conjugate_gradient(block, start, fixed, loss)
+        return _conjugate_gradient(block, start, fixed, loss, steps)
     matrices, right = normal_equations(block, fixed, loss)
     free = np.where(start.any(axis=1, keepdims=True), start > 0, right > 0)
     return _pivot(matrices, right, free, _INNER_PIVOTS)
@@ -135,8 +177,7 @@ def _solve_short(block: Rectangle, fixed: Fixed, loss: Loss) -> np.ndarray:
 
     The rest of a row's matrix, the ridge and the Gram matrix, is diagonal in the latter's basis.
     """
-    (height, width), basis = block.columns.shape, fixed.eigenvectors
-    rated = (fixed.factors.take(block.columns.ravel(), axis=0) @ basis).reshape(height, width, -1)
+    rated = fixed.rotated.take(block.columns, axis=0)
     weights, targets = loss.terms(block.ratings)
     scaled = rated / (block.ridge[:, None] + loss.implicit * fixed.eigenvalues)[:, None]
     matrices = scaled @ rated.transpose(0, 2, 1)
@@ -144,10 +185,12 @@ def _solve_short(block: Rectangle, fixed: Fixed, loss: Loss) -> np.ndarray:
         matrices *= weights[..., None]
     np.einsum("nii->ni", matrices)[...] += 1
     shares = np.linalg.solve(matrices, targets[..., None])
-    return (shares.transpose(0, 2, 1) @ scaled)[:, 0] @ basis.T
+    return (shares.transpose(0, 2, 1) @ scaled)[:, 0] @ fixed.eigenvectors.T
 
 
-def _conjugate_gradient(block: Rectangle, x: np.ndarray, fixed: Fixed, loss: Loss) -> np.ndarray:
+def _conjugate_gradient(
+    block: Rectangle, x: np.ndarray, fixed: Fixed, loss: Loss, steps: int
+) -> np.ndarray:
     """Preconditioned by the matrix that a row would have if it had rated average columns."""
     rated = fixed.factors.take(block.columns, axis=0)
     weights, targets = loss.terms(block.ratings)
@@ -158,26 +201,30 @@ def _conjugate_gradient(block: Rectangle, x: np.ndarray, fixed: Fixed, loss: Los
         share = 1 + weights.sum(axis=1, keepdims=True) / np.float32(height)
     inverse = 1 / (share * fixed.eigenvalues + ridge)
 
-    def times_matrix(vectors: np.ndarray, minus: np.ndarray | None = None) -> np.ndarray:
+    def times_matrix(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Half of the product: the vectors along each rating, that weighted, and all the rest."""
         along = (rated @ vectors[..., None])[..., 0]
-        if weights is not None:
-            along *= weights
-        if minus is not None:
-            along -= minus
-        product = (along[:, None] @ rated)[:, 0] + ridge * vectors
-        return product + vectors @ fixed.gram if loss.implicit else product
+        rest = ridge * vectors + vectors @ fixed.gram if loss.implicit else ridge * vectors
+        return along, along if weights is None else along * weights, rest
+
+    def gathered(amounts: np.ndarray) -> np.ndarray:
+        return (amounts[:, None] @ rated)[:, 0]
 
     def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->i", a, b)[:, None] + np.float32(1e-30)
 
-    residual, direction, error = -times_matrix(x, targets), np.zeros_like(x), np.ones_like(ridge)
-    for _ in range(_GRADIENT_STEPS):
+    _, weighted, rest = times_matrix(x)
+    residual = gathered(targets - weighted) - rest
+    direction, error = np.zeros_like(x), np.ones_like(ridge)
+    for left in reversed(range(steps)):
         guess = (residual @ basis * inverse) @ basis.T
         before, error = error, dot(residual, guess)
         direction = guess + error / before * direction
-        image = times_matrix(direction)
-        step = error / dot(direction, image)
-        x, residual = x + step * direction, residual - step * image
+        along, weighted, rest = times_matrix(direction)
+        step = error / (dot(along, weighted) + dot(direction, rest))
+        x = x + step * direction
+        if left:
+            residual = residual - step * (gathered(weighted) + rest)
     return x
 
 
