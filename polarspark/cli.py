@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -10,13 +11,14 @@ from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError, create_model
 
 import polarspark
-from polarspark.engine.failures import was_interrupted
+from polarspark.engine.failures import diagnose, was_interrupted
 from polarspark.errors import InputError
 from polarspark.options.base import Options
 from polarspark.options.config import read_config
 from polarspark.options.jobs import JOBS, options_of
+from polarspark.redaction import without_passwords
 
-BAD_INPUT, INTERRUPTED = 2, 130
+FAILED, INTERRUPTED = 1, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,15 +27,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _silence_py4j()
     try:
         dispatch(sys.argv[1:] if arguments is None else arguments)
-    except InputError as error:
-        print(f"polarspark: {error.with_flags()}", file=sys.stderr)
-        return BAD_INPUT
-    except BaseException as error:
-        if not was_interrupted(error):
-            raise
-        print("polarspark: interrupted.", file=sys.stderr)
-        return INTERRUPTED
+    except (Exception, KeyboardInterrupt) as error:
+        status, message = _verdict(error)
+        print(without_passwords(message), file=sys.stderr)
+        return status
     return 0
+
+
+def _verdict(error: BaseException) -> tuple[int, str]:
+    if was_interrupted(error):
+        return INTERRUPTED, "polarspark: interrupted."
+    if known := diagnose(error):
+        return known[0], f"polarspark: {known[1]}"
+    return FAILED, "".join(traceback.format_exception(error)).rstrip()
 
 
 def launch(job: str) -> None:
@@ -44,7 +50,12 @@ def launch(job: str) -> None:
 
 def wheel_task() -> None:
     """The entry point for a Databricks job, which fails on an exception and not on a status."""
-    dispatch(sys.argv[1:])
+    try:
+        dispatch(sys.argv[1:])
+    except Exception as error:
+        if known := diagnose(error):
+            error.add_note(f"polarspark: {without_passwords(known[1])}")
+        raise
 
 
 def dispatch(arguments: Sequence[str]) -> None:

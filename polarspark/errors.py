@@ -1,6 +1,9 @@
 """The one error that users are meant to see."""
 
 import re
+import traceback
+
+from polarspark.redaction import without_passwords
 
 # `--solver arrow` in backticks, or a bare flag with or without a number, range or pairs after it.
 _FLAG = re.compile(
@@ -17,7 +20,14 @@ class InputError(ValueError):
     backticks, so that the word is not taken for the next one of the sentence.
     """
 
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+        self._is_in_a_task = any(re.search(r"pyspark[/\\]worker\.py$", file) for file in files)
+
     def __str__(self) -> str:
+        if self._is_in_a_task:  # it leaves as text, and the driver makes it anew from that
+            return super().__str__()
         return _FLAG.sub(_as_keyword, super().__str__())
 
     def with_flags(self) -> str:

@@ -83,6 +83,7 @@ def test_a_model_survives_the_loss_of_its_input(spark, tmp_path, monkeypatch, on
     assert by_user(loaded.recommend(k=5)) == lists
 
 
+@pytest.mark.jvm
 def test_with_no_place_for_a_copy_a_changed_input_is_refused(spark, tmp_path, monkeypatch):
     monkeypatch.setattr(holding, "_can_checkpoint_locally", lambda _: False)
     write_csv(tmp_path / "ratings.csv", [(1, 1, 5), (1, 2, 1), (2, 1, 3)])
@@ -140,7 +141,8 @@ def test_one_flipped_bit_in_the_histories_is_refused(
     part = max(copy.glob("histories/*.parquet"), key=lambda file: file.stat().st_size)
     data = bytearray(part.read_bytes())
     ratings = parquet.read_metadata(part).row_group(0).column(4)
-    data[ratings.data_page_offset + ratings.total_compressed_size - 3] ^= 1
+    start = ratings.dictionary_page_offset or ratings.data_page_offset
+    data[start + ratings.total_compressed_size // 2] ^= 1
     part.write_bytes(data)
     with pytest.raises(InputError, match="is damaged"):
         polarspark.load_model(spark, copy)

@@ -6,10 +6,11 @@ Its tasks are threads, so they read the driver's memory and share one interprete
 from __future__ import annotations
 
 import os
-import weakref
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import psutil
@@ -36,12 +37,17 @@ _CHANNEL = {
     "grpc.enable_http_proxy": 0,
 }
 
-_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+_running: list[ExitStack] = []  # what ends with the session, while there is one
 
 
 def is_running() -> bool:
     """Whether this process's Spark is the embedded one. pyspark serves one kind at a time."""
-    return bool(_sessions)
+    return bool(_running)
+
+
+def temporary_folder() -> Path:
+    """A private folder that lasts as long as the session."""
+    return Path(_running[-1].enter_context(tempfile.TemporaryDirectory(prefix="polarspark-")))
 
 
 def why_missing() -> str | None:
@@ -66,11 +72,13 @@ def embedded_session() -> Iterator[SparkSession]:
 
     The extra `local` installs the engine. The session runs all of polarspark but MLlib's solver.
 
-    Example
-    -------
-    >>> with polarspark.embedded_session() as spark:
-    ...     ratings = polarspark.read_ratings(spark, "ratings.csv")
-    ...     items = polarspark.detect_polarization(ratings).toPandas()
+    Returns:
+        A context manager that gives the session. Its DataFrames cannot be used after the block.
+
+    Example:
+        >>> with polarspark.embedded_session() as spark:
+        ...     ratings = polarspark.read_ratings(spark, "ratings.csv")
+        ...     items = polarspark.detect_polarization(ratings).toPandas()
     """
     if missing := why_missing():
         raise InputError(missing)
@@ -85,8 +93,8 @@ def embedded_session() -> Iterator[SparkSession]:
         spark = _connect(stack, port)
         _close_to_others(port)
         stack.enter_context(threadpool_limits(1, "blas"))  # the engine runs a task a core
-        _sessions.add(spark)
-        stack.callback(_sessions.discard, spark)
+        _running.append(stack)
+        stack.callback(_running.pop)
         yield spark
 
 

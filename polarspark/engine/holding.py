@@ -10,7 +10,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from polarspark.engine import embedded, runtime
+from polarspark.engine import embedded, in_process, runtime
 from polarspark.engine.paths import locate
 
 
@@ -35,7 +35,7 @@ def hold(frame: DataFrame) -> Held:
     if runtime.is_temporary():
         return Held(runtime.materialize(frame), is_copy=True)
     if _can_checkpoint_locally(spark):
-        copy = frame.localCheckpoint()
+        copy = in_process.copy(frame) if embedded.is_running() else frame.localCheckpoint()
         return Held(copy, True, lambda: _free_checkpoint(copy))
     context = runtime.context(spark)
     if folder := runtime.scratch_dir() or (context and context.getCheckpointDir()):

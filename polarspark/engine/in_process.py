@@ -42,6 +42,11 @@ def _find(number: int) -> Reference:
     return _references[number]
 
 
+def comes_from_python(frame: Any) -> bool:
+    """Whether its last step is `mapInArrow`. Then it has no sort that `each_partition` loses."""
+    return type(frame._plan).__name__ == "MapPartitions"
+
+
 def each_partition(frame: DataFrame, work: Callable[[Batches], T]) -> list[T]:
     """Run `work` on every partition that has rows, and return its results in their order."""
     from pyspark.sql import functions as F

@@ -7,14 +7,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import psutil
 import pyspark
 from pyspark.sql import SparkSession
 
-from polarspark.engine import machine, memory
+from polarspark.engine import machine
 from polarspark.errors import InputError
 
 # On few cores, the optimizing compiler competes with the job: leave it the truly hot code.
@@ -54,7 +55,7 @@ def local_settings(*, is_light: bool = False) -> dict[str, str]:
     """
     java_options = _JAVA_OPTIONS + " -XX:TieredStopAtLevel=1" * is_light
     cores = machine.cores()
-    heap = max(1024, round(memory.total_bytes() / 3 / 2**20))
+    heap = max(1024, round(machine.memory_bytes() / 3 / 2**20))
     return {
         "spark.master": f"local[{cores}]",
         "spark.driver.memory": f"{heap}m",
@@ -120,8 +121,24 @@ def start_local(
     theirs = users_settings()
     settings = {} if "spark.master" in theirs else local_settings(is_light=is_light)
     settings = {key: value for key, value in settings.items() if key not in theirs} | (extra or {})
-    with _log_of_the_jvm(), machine.environment(_ONE_THREAD):
+    with _log_of_the_jvm(), _no_half_started_jvm(), machine.environment(_ONE_THREAD):
         return SparkSession.builder.appName(name).config(map={**settings}).getOrCreate()
+
+
+@contextmanager
+def _no_half_started_jvm() -> Iterator[None]:
+    """pyspark shields its JVM from Ctrl-C, and one that loses us while it starts never ends."""
+    before = psutil.Process().children()
+    try:
+        yield
+    except BaseException:
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                if child not in before and "pyspark-shell" in child.cmdline():
+                    for process in [child, *child.children(recursive=True)]:
+                        process.kill()
+                    pyspark.SparkContext._gateway = pyspark.SparkContext._jvm = None
+        raise
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from polarspark.engine import embedded, in_process, runtime
-from polarspark.engine.paths import LocalPath, Location
+from polarspark.engine.paths import HadoopPath, Location
+from polarspark.errors import InputError
 
 _ROWS_A_GROUP = 2**20
 _DONE = "_SUCCESS"
@@ -23,15 +24,24 @@ def read_parquet(spark: SparkSession, folder: Location, schema: StructType) -> D
 
 
 def write_parquet(frame: DataFrame, folder: Location) -> None:
-    if not (embedded.is_running() and isinstance(folder, LocalPath)):
+    if isinstance(folder, HadoopPath) or not embedded.is_running():
         frame.write.parquet(folder.uri)
+        if not folder.exists():
+            raise InputError(
+                f"Spark wrote {folder} on a disk that this machine does not see. Name a folder "
+                "that both this machine and the executors reach."
+            )
         return
     # Sail's own writer deals rows out to four files, and writes nothing for an empty table.
     schema = runtime.arrow_schema(frame.schema)
+    may_repeat = [field.name for field in schema if not pa.types.is_binary(field.type)]
 
     def write(batches: in_process.Batches) -> str:
         name = f"{uuid.uuid4().hex}.parquet"
-        with pq.ParquetWriter(folder.path / name, schema) as writer:
+        with (
+            (folder / name).open_to_write() as file,
+            pq.ParquetWriter(file, schema, use_dictionary=may_repeat) as writer,
+        ):
             for group in _row_groups(batches):
                 writer.write_table(group.cast(schema))
         return name

@@ -18,6 +18,7 @@ def test_missing_and_old_packages_on_executors_come_with_their_cure(spark, capsy
     assert "pip install 'absent-package>=1' 'numpy>=99'" in capsys.readouterr().out
 
 
+@pytest.mark.jvm
 def test_a_python_that_executors_lack(spark, capsys, monkeypatch):
     monkeypatch.setattr(spark.sparkContext, "pythonExec", "/no/such/python")
     assert cli.main(["doctor"]) == 2

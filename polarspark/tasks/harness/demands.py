@@ -4,6 +4,7 @@ import glob
 import re
 from pathlib import Path
 
+from polarspark.engine.s3 import S3
 from polarspark.engine.sessions import Demands
 from polarspark.options.base import Job
 
@@ -13,28 +14,23 @@ _ELSEWHERE = re.compile(r"table:|(?!file:)[a-zA-Z][\w+.-]+:/")
 
 
 def demands_of(options: Job) -> Demands:
-    paths = options.paths_read()
-    is_small = not any(map(_ELSEWHERE.match, paths)) and sum(map(_size, paths)) < _SMALL_BYTES
-    return Demands(options.engine, _needs_spark(options), is_small)
-
-
-def _needs_spark(options: Job) -> str | None:
-    if getattr(options, "solver", None) == "mllib":
-        return "`--solver mllib`"
-    if options.output_tables:
-        return "--output-tables"
-    paths = [*options.paths_read(), options.output, options.scratch_dir or ""]
-    if any(map(_ELSEWHERE.match, paths)):
-        return "A table, or a path that is not on this machine,"
-    if getattr(options, "format", None) in ("orc", "table") or any(
-        file.suffix == ".orc" for path in options.paths_read() for file in _files(path)
-    ):
-        return "This format"
-    return None
-
-
-def _size(path: str) -> int:
-    return sum(file.stat().st_size for file in _files(path))
+    read = options.paths_read()
+    elsewhere = list(filter(_ELSEWHERE.match, [*read, options.output, options.scratch_dir or ""]))
+    on_s3 = [path for path in elsewhere if path.startswith(S3)]
+    files = [file for path in read if path not in elsewhere for file in _files(path)]
+    beyond_embedded = {
+        "`--solver mllib`": getattr(options, "solver", None) == "mllib",
+        "--output-tables": options.output_tables,
+        "A table": getattr(options, "format", None) == "table",
+        "ORC": getattr(options, "format", None) == "orc" or any(f.suffix == ".orc" for f in files),
+        **{path: path not in on_s3 for path in elsewhere},
+    }
+    return Demands(
+        options.engine,
+        needs_spark=next((what for what, is_used in beyond_embedded.items() if is_used), None),
+        is_small=not elsewhere and sum(file.stat().st_size for file in files) < _SMALL_BYTES,
+        uses_s3=bool(on_s3),
+    )
 
 
 def _files(path: str) -> list[Path]:

@@ -32,7 +32,10 @@ from polarspark.io.table.row_counts import Loaded, RowCounts
 from polarspark.options.base import Job
 from polarspark.options.ratings import RatingsOptions
 from polarspark.options.reading import ReadOptions
-from polarspark.storage.result_folder import RUN_FILE, staged, write_table
+from polarspark.redaction import without_passwords
+from polarspark.storage import catalog
+from polarspark.storage.result_folder import RUN_FILE, discard, staged
+from polarspark.storage.result_tables import write_table
 
 if TYPE_CHECKING:
     from polarspark.report.page import Section
@@ -57,6 +60,7 @@ class Run:
     seconds: dict[str, float] = field(default_factory=dict)
     row_counts: dict[str, RowCounts] = field(default_factory=dict)
     tables: dict[str, DataFrame] = field(default_factory=dict)
+    catalog_failure: Exception | None = None  # raised once the folder is in place
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -100,7 +104,7 @@ class Run:
         ratings = as_ratings(self.take(loaded))
         if scale := scale_of(ratings):
             origin = " (inferred; --scale sets it)" if how.scale is None else ""
-            self.findings.append(f"Scale: {scale}{origin}.")
+            self.note(f"Scale: {scale}{origin}.")
         return ratings
 
     @property
@@ -131,6 +135,8 @@ class Run:
 
     def add_table(self, name: str, schema: StructType) -> DataFrame:
         """Make what is in `parquet_folder` a table of the result."""
+        if self.options.output_tables and not self.options.overwrite:
+            catalog.check_is_new(self.spark, self.options.output_tables + name)
         self.tables[name] = table_files.read_parquet(self.spark, self.parquet_folder(name), schema)
         if self.options.output_format != "parquet":
             write_table(self.tables[name], self.folder / name, self.options.output_format)
@@ -142,20 +148,26 @@ class Run:
 
         with self.stage("report"):
             self._write_rejects()
+            for lines in (self.findings, self.notes, self.closing):
+                lines[:] = without_passwords(lines)
             timings = [{"stage": name, "seconds": took} for name, took in self.seconds.items()]
             page = render(self.job, self.findings, [*self.sections, Section("Time", table=timings)])
             (self.folder / "report.html").write_bytes(page.encode(errors="replace"))
-        if prefix := self.options.output_tables:
-            with self.stage("catalog"):
-                mode = "overwrite" if self.options.overwrite else "error"
-                for name, table in self.tables.items():
-                    writer = table.write.option("overwriteSchema", True)
-                    writer.saveAsTable(prefix + name, mode=mode)
+        if self.options.output_tables:
+            self._save_in_catalog(self.options.output_tables)
         (self.folder / SCRATCH).delete()
-        record = self._record()
+        record = without_passwords(self._record())
         text = json.dumps(record, indent=2, ensure_ascii=False, default=_plain)
         (self.folder / RUN_FILE).write_bytes(text.encode(errors="replace"))
         return json.loads(text)
+
+    def _save_in_catalog(self, prefix: str) -> None:
+        tables = {prefix + name: table for name, table in self.tables.items()}
+        with self.stage("catalog"):
+            try:
+                catalog.save(tables, overwrite=self.options.overwrite)
+            except InputError as error:
+                self.catalog_failure = error
 
     def _write_rejects(self) -> None:
         rejects = [
@@ -185,6 +197,7 @@ class Run:
             "seconds": self.seconds,
             "findings": self.findings,
             "outputs": [name for name in self.folder.names() if not name.startswith(".")],
+            "files": self.folder.files(),
         }
 
 
@@ -199,13 +212,15 @@ def complete(
     target = locate(spark, options.output)
     with staged(spark, target, options.paths_read(), overwrite=options.overwrite) as folder:
         if isinstance(folder, LocalPath):  # a write that is cut short may bring the folder back
-            after_spark.callback(folder.delete)
+            after_spark.callback(discard, folder)
         run = Run(job, options, spark, folder, Console(stderr=True, markup=False, highlight=False))
         with runtime.workspace(options.scratch_dir or (folder / SCRATCH).uri), runtime.temporary():
             work(run, options)
             record = run.finish()
-    lines = [*run.findings, *run.closing, f"Report: {target / 'report.html'}"]
+    lines = [*run.findings, *run.closing, without_passwords(f"Report: {target / 'report.html'}")]
     print("\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines))
+    if run.catalog_failure:
+        raise run.catalog_failure
     return record
 
 
