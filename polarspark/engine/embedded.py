@@ -76,9 +76,9 @@ def embedded_session() -> Iterator[SparkSession]:
         A context manager that gives the session. Its DataFrames cannot be used after the block.
 
     Example:
-        >>> with polarspark.embedded_session() as spark:
-        ...     ratings = polarspark.read_ratings(spark, "ratings.csv")
-        ...     items = polarspark.detect_polarization(ratings).toPandas()
+        with polarspark.embedded_session() as spark:
+            ratings = polarspark.read_ratings(spark, "ratings.csv")
+            items = polarspark.detect_polarization(ratings).toPandas()
     """
     if missing := why_missing():
         raise InputError(missing)

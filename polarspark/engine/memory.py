@@ -16,9 +16,14 @@ if TYPE_CHECKING:
 _ANY_TASK_HOLDS = 2**28
 
 
+def total_bytes() -> int:
+    """The driver's memory."""
+    return machine.memory_bytes()
+
+
 def check_memory(needed_bytes: float, what: str, cure: str) -> None:
     """Stop if `what` would take more than half of the driver's memory."""
-    _check(needed_bytes, machine.memory_bytes() / 2, f"{what} would need", "this driver", cure)
+    _check(needed_bytes, total_bytes() / 2, f"{what} would need", "this driver", cure)
 
 
 def check_task_memory(spark: SparkSession, needed_bytes: float, what: str, cure: str) -> None:

@@ -29,6 +29,7 @@ from polarspark.io.ratings.reader import as_ratings, load_ratings
 from polarspark.io.scaled import on_scale, scale_of
 from polarspark.io.small_tables import load_items, titles_of
 from polarspark.io.table.row_counts import Loaded, RowCounts
+from polarspark.notebook import JobResult
 from polarspark.options.base import Job
 from polarspark.options.ratings import RatingsOptions
 from polarspark.options.reading import ReadOptions
@@ -85,6 +86,8 @@ class Run:
         if notes.get("header") is False and notes.get("format") == "csv":
             order = ", ".join(f"{role} = {at}" for role, at in notes["columns"].items())
             self.note(f"No header; columns assumed: {order}. --columns changes that.")
+        for remark in notes.get("remarks", ()):
+            self.note(remark)
         return loaded.frame
 
     def ratings(self, *needs: str, **overrides: Any) -> Ratings:
@@ -94,6 +97,11 @@ class Run:
             how = RatingsOptions(**options.pick(RatingsOptions) | overrides)
             loaded = load_ratings(self.spark, options.input, how)
         columns = loaded.counts.notes["columns"]
+        if "rating" in needs and "count" in columns:
+            raise InputError(
+                f"{self.job} needs ratings, and counts say only how much each item was used. Drop "
+                "--counts and give --scale MIN:MAX if they are ratings, or use recommend or camps."
+            )
         for column in (each for each in needs if each not in columns):
             key = column.removesuffix("_id")
             names = ", ".join([*columns.values(), *loaded.counts.notes["unused_columns"]])
@@ -118,9 +126,15 @@ class Run:
         path = getattr(self.options, "items", None)
         return self.take(load_items(self.spark, path, self.side_options), "items") if path else None
 
-    @cached_property
+    @property
     def titles(self) -> dict[str, str]:
-        """Titles from --items, by the text of the item's id."""
+        """By the text of the item's id: the titles in --items, else a survey's own wording."""
+        given = self.row_counts.get("input")
+        wording = given and given.notes.get("titles")
+        return wording | self._titles_of_items if wording else self._titles_of_items
+
+    @cached_property
+    def _titles_of_items(self) -> dict[str, str]:
         return titles_of(self.item_details)
 
     def write(self, name: str, frame: DataFrame) -> DataFrame:
@@ -144,14 +158,20 @@ class Run:
 
     def finish(self) -> dict[str, Any]:
         """Write the rejects, the report and, last of all, run.json."""
-        from polarspark.report.page import Section, render
+        from polarspark.report.page import About, render
 
         with self.stage("report"):
             self._write_rejects()
             for lines in (self.findings, self.notes, self.closing):
                 lines[:] = without_passwords(lines)
-            timings = [{"stage": name, "seconds": took} for name, took in self.seconds.items()]
-            page = render(self.job, self.findings, [*self.sections, Section("Time", table=timings)])
+            inputs = {name: counts.name for name, counts in self.row_counts.items()}
+            about = About(
+                inputs=without_passwords(inputs),
+                tables=list(self.tables),
+                notes=self.notes,
+                seconds=self.seconds,
+            )
+            page = render(self.job, self.findings, self.sections, about)
             (self.folder / "report.html").write_bytes(page.encode(errors="replace"))
         if self.options.output_tables:
             self._save_in_catalog(self.options.output_tables)
@@ -159,7 +179,7 @@ class Run:
         record = without_passwords(self._record())
         text = json.dumps(record, indent=2, ensure_ascii=False, default=_plain)
         (self.folder / RUN_FILE).write_bytes(text.encode(errors="replace"))
-        return json.loads(text)
+        return JobResult(json.loads(text), page)
 
     def _save_in_catalog(self, prefix: str) -> None:
         tables = {prefix + name: table for name, table in self.tables.items()}

@@ -37,8 +37,8 @@ def run_job(job: str, spark: SparkSession | None = None, **options: Any) -> dict
         InputError: If the input or an option is at fault. An earlier result stays whole.
 
     Example:
-        >>> record = polarspark.run_job("detect", spark, input="ratings.csv", output="out")
-        >>> print(*record["findings"], sep="\\n")
+        record = polarspark.run_job("detect", spark, input="ratings.csv", output="out")
+        print(*record["findings"], sep="\\n")
     """
     declared = options_of(job)
     from_file = read_config(options.pop("config"), declared) if "config" in options else {}
