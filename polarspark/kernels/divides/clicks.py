@@ -149,7 +149,7 @@ def _agreement(users: Users, seed: int) -> float:
 
     def recovered(axis: np.ndarray, basis: np.ndarray) -> float:
         fit = basis @ np.linalg.lstsq(basis, axis, rcond=None)[0]
-        return float(np.linalg.norm(fit) / max(np.linalg.norm(axis), 1e-30))
+        return float(np.linalg.norm(fit) / (np.linalg.norm(axis) + 1e-30))
 
     return min(recovered(one[:, 0], other), recovered(other[:, 0], one))
 
