@@ -1,89 +1,122 @@
-"""Do the camps and the bridge dial hold on real data? `python -m benchmarks.dial_quality FOLDER`.
+"""Does the dial deliver, and what does it bring? `python -m benchmarks.dial_quality FOLDER`.
 
-The folder holds the public data sets, a subfolder each. Real parties judge, through pandas alone.
+Real parties and genres judge, through pandas alone. The figures of the camps and blocs follow.
 """
 
-from itertools import chain
 from pathlib import Path
 
 import cyclopts
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
-from sklearn.metrics import roc_auc_score
+from pyspark.sql import SparkSession
 
 import polarspark
-from polarspark.engine import runtime
+from benchmarks import camps_quality
+from benchmarks.public_ratings import as_pandas, likes_of, parties_of, ratings_of
 from polarspark.engine.sessions import job_session
-from polarspark.evaluate.baseline import random_opposite
-from polarspark.options.evaluation import EvaluationOptions
-from polarspark.strategies.bridge import dial_report
 
-LIST_LENGTHS = {"anes-2016": 5, "senate-110": 10}
-OTHERS = ("polis-brexit", "polis-seattle", "movielens-small", "jester")
-DIALS = (0.1, 0.3, 0.5)
-PARTY_GAP = 0.15
+KEYS = ["user_id", "item_id"]
+DIALS = (0, 0.1, 0.3, 0.5)
+PARTY_GAP = 0.15  # of the scale
+LIKE = 4  # stars
 
 
-def judged_lists(ratings: DataFrame, parties: pd.Series, k: int, seed: int) -> pd.DataFrame:
-    """Half the ratings are hidden. Ratings are given as shares of the scale."""
+def across_parties(
+    spark: SparkSession, folder: Path, k: int, seed: int, clicks: bool
+) -> pd.DataFrame:
+    """Half the ratings are hidden. An item is opposite by party if the other party's mean of all
+    its ratings is clearly higher. Ratings are given as shares of the scale.
+    """
+    ratings, parties = ratings_of(spark, folder), parties_of(folder)
+    assert ratings.scale is not None
+    truth = as_pandas(ratings)
+    truth["rating"] = ratings.scale.to_unit(truth["rating"])
+    means = truth.groupby(["item_id", truth["user_id"].map(parties)])["rating"].mean().unstack()
     [(train, _)] = polarspark.split_ratings(ratings, test_share=0.5, seed=seed)
-    model = polarspark.fit_als(train, seed=seed)
-    camps = polarspark.find_camps(model.histories, seed=seed)
-    truth = runtime.collect(ratings).to_pandas().set_index(["user_id", "item_id"])["rating"]
-    truth = camps.scale.to_unit(truth)
-    party = parties.reindex(truth.index.get_level_values("user_id")).to_numpy()
-    means = truth.groupby([truth.index.get_level_values("item_id"), party]).mean().unstack()
-
-    def judge(lists: DataFrame) -> pd.DataFrame:
-        table = runtime.collect(lists).to_pandas().join(truth, on=["user_id", "item_id"])
-        side = table["user_id"].map(parties).map({"R": 1, "D": -1})
-        lean = table["item_id"].map(means["R"] - means["D"])
-        return table.assign(by_party=(side * lean < -PARTY_GAP).where(side.notna()).astype(float))
-
-    rows = []
-    for dial in (0, *DIALS):
-        lists = polarspark.bridge(model, k, camps=camps, discovery=dial, seed=seed)
-        rule = random_opposite(camps, dial, EvaluationOptions(top_k=k, seed=seed))
-        report, ours, random = (
-            dial_report(lists, k),
-            judge(lists),
-            judge(model.recommend(k, rule=rule)),
+    model = polarspark.fit_als(likes_of(train) if clicks else train, seed=seed)
+    camps, rows = polarspark.find_camps(model.histories, seed=seed), []
+    for dial in DIALS:
+        dialled = polarspark.bridge(
+            model, k, discovery=dial, outside="camps", camps=camps, seed=seed
         )
-        # Both put their opposite items at the same ranks.
-        slots = ours.loc[ours["opposite"], ["user_id", "rank"]]
+        lists = as_pandas(dialled).merge(truth, "left", KEYS)
+        side = lists["user_id"].map(parties).map({"R": 1, "D": -1})
+        lean = lists["item_id"].map(means["R"] - means["D"])
         rows.append(
             {
                 "dial": dial,
-                "delivered": report["share_delivered"],
-                "short": report["share_short"],
-                "by party": ours["by_party"].mean(),
-                "list": ours["rating"].mean(),
-                "opposite": ours.merge(slots)["rating"].mean(),
-                "random": random.merge(slots)["rating"].mean(),
-                "opposite by party": ours.query("by_party == 1")["rating"].mean(),
-                "random by party": random.query("by_party == 1")["rating"].mean(),
+                "delivered": lists["opposite"].mean(),
+                "opposite by party": (side * lean < -PARTY_GAP)[side.notna()].mean(),
+                "rating of the list": lists["rating"].mean(),
+                "of its opposite items": lists["rating"][lists["opposite"]].mean(),
             }
         )
     return pd.DataFrame(rows)
 
 
-def main(data: Path, names: tuple[str, ...] = (*LIST_LENGTHS, *OTHERS), seed: int = 0) -> None:
+def familiarity(train: pd.DataFrame, movies: pd.DataFrame) -> pd.DataFrame:
+    """Users by films: a film's percentile by how much its genres are the user's own."""
+    genres = movies.set_index("item_id")["genres"].str.get_dummies("|")
+    genres = genres.loc[train["item_id"].unique()]
+    genres = genres.div(np.sqrt(genres.sum(axis=1)), axis=0)
+    tastes = genres.loc[train["item_id"]].groupby(train["user_id"].to_numpy()).mean()
+    return ((tastes - tastes.mean()) @ genres.T).rank(axis=1, pct=True)
+
+
+def without_camps(spark: SparkSession, folder: Path, seed: int) -> pd.DataFrame:
+    """A fifth of MovieLens is held out, and three places in ten go to outside items."""
+    movies = pd.read_csv(folder / "movies.csv", dtype=str).rename(columns={"movieId": "item_id"})
+    [(train, test)] = polarspark.split_ratings(ratings_of(spark, folder), seed=seed)
+    liked = pd.MultiIndex.from_frame(as_pandas(test).query(f"rating >= {LIKE}")[KEYS])
+    familiar = familiarity(as_pandas(train), movies)
+    model = polarspark.fit_als(train, items=spark.createDataFrame(movies), seed=seed)
+    tried = {
+        "plain lists": model.recommend(10),
+        "by taste (auto)": polarspark.bridge(model, 10, seed=seed),
+        "the most popular by taste": polarspark.bridge(
+            polarspark.fit(train, "popular"), 10, seed=seed
+        ),
+        "by genres": polarspark.bridge(model, 10, outside="genres", seed=seed),
+    }
+    rows = []
+    for name, frame in tried.items():
+        lists = as_pandas(frame)
+        lists["is_liked"] = pd.MultiIndex.from_frame(lists[KEYS]).isin(liked)
+        own = lists[lists["opposite"]] if "opposite" in lists else lists
+        cells = (
+            familiar.index.get_indexer(own["user_id"]),
+            familiar.columns.get_indexer(own["item_id"]),
+        )
+        rows.append(
+            {
+                "items": name,
+                "share of the lists": len(own) / len(lists),
+                "held-out likes": own["is_liked"].mean(),
+                "familiarity": familiar.to_numpy()[cells].mean(),
+                "likes that the lists keep": lists["is_liked"].sum(),
+            }
+        )
+    table = pd.DataFrame(rows)
+    table["likes that the lists keep"] /= table["likes that the lists keep"][0]
+    return table
+
+
+def main(data: Path, seed: int = 0, camps: bool = True) -> None:
+    def show(name: str, table: pd.DataFrame) -> None:
+        print(f"{name}\n{table.round(3).to_string(index=False)}\n")
+
     with job_session("dial quality") as spark:
-        for name in names:
-            path = next(chain(*((data / name).glob(f"{n}.csv*") for n in ("ratings", "votes"))))
-            with polarspark.workspace():
-                ratings = polarspark.read_ratings(spark, path)
-                camps = polarspark.find_camps(ratings, seed=seed)
-                print(f"{name}: {camps}")
-                if name in LIST_LENGTHS:
-                    listed = pd.read_csv(path.with_name("parties.csv"), dtype=str)
-                    parties = listed.set_index("user_id")["party"]
-                    users = runtime.collect(camps.users).to_pandas().merge(listed)
-                    auc = roc_auc_score(users["party"] == "R", users["position"])
-                    print(f"position against party: AUC {np.maximum(auc, 1 - auc):.4f}")
-                    table = judged_lists(ratings, parties, LIST_LENGTHS[name], seed)
-                    print(table.round(3).to_string(index=False))
+        show("movielens-small", without_camps(spark, data / "movielens-small", seed))
+        for name, k, clicks in (
+            ("anes-2016", 5, False),
+            ("anes-2016", 5, True),
+            ("senate-110", 10, False),
+        ):
+            show(
+                name + ", likes only" * clicks, across_parties(spark, data / name, k, seed, clicks)
+            )
+        if camps:
+            camps_quality.measure(spark, data, seed)
 
 
 if __name__ == "__main__":

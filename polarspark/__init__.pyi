@@ -6,7 +6,7 @@ from .engine.embedded import embedded_session as embedded_session
 from .engine.runtime import workspace as workspace
 from .errors import InputError as InputError
 from .evaluate.compare import Evaluation as Evaluation
-from .evaluate.compare import evaluate_recommenders as evaluate_recommenders
+from .evaluate.library import evaluate_recommenders as evaluate_recommenders
 from .evaluate.splits import split_ratings as split_ratings
 from .hashtags.evaluation import evaluate_hashtags as evaluate_hashtags
 from .hashtags.generate import generate_posts as generate_posts

@@ -9,32 +9,26 @@ from typing import Any
 import pandas as pd
 from pyspark.sql import DataFrame
 
-from polarspark.divides.camps import Camps
+from polarspark import notebook
+from polarspark.divides.labels import Labels
+from polarspark.divides.other_side import check_outside
 from polarspark.engine import runtime
-from polarspark.engine.memory import check_memory
-from polarspark.errors import InputError
-from polarspark.evaluate.candidates import (
-    POPULAR,
-    RANDOM_OPPOSITE,
-    Candidate,
-    asked_for,
-    title,
-    with_baselines,
+from polarspark.evaluate import notes
+from polarspark.evaluate.candidates import POPULAR, Candidate, asked_for, title, with_baselines
+from polarspark.evaluate.held_out import HeldOut, lowest_hit
+from polarspark.evaluate.results import (
+    MetricSums,
+    best_of,
+    comparisons_table,
+    metrics_table,
+    recommend_options,
 )
-from polarspark.evaluate.held_out import HeldOut, sampled_users
-from polarspark.evaluate.results import MetricSums, best_options, comparisons_table, metrics_table
-from polarspark.evaluate.sides import Labels, labels_of, load_labels, sides_of_camps
-from polarspark.evaluate.splits import split_ratings
-from polarspark.evaluate.training import Training
-from polarspark.io.ratings.reader import as_ratings
-from polarspark.io.scaled import on_scale, scale_of
-from polarspark.io.small_tables import as_items
-from polarspark.io.table.raw_table import Input
-from polarspark.options.evaluation import EvaluationOptions, SplitOptions
-from polarspark.options.strategies import SOFTENING
+from polarspark.evaluate.splits import hold_outs, train_and_test
+from polarspark.evaluate.training import Baseline, Training
+from polarspark.io.ratings.packed import Ratings
+from polarspark.options.evaluation import EvaluationOptions
 
 Stage = Callable[[str], AbstractContextManager[Any]]
-_BYTES_PER_USER = 200  # of one candidate's sums
 
 
 @dataclass(frozen=True)
@@ -45,139 +39,67 @@ class Evaluation:
         settings (the point of the grid).
     comparisons: model, strategy, discovery, settings, against, metric, difference, low, high,
         p_value (paired by user), p_adjusted (Holm, within the metric).
+    outside: what the dial went by: camps, taste, genres or labels.
     """
 
     metrics: pd.DataFrame
     comparisons: pd.DataFrame
     best: dict[str, Any] | None
     notes: list[str]
+    outside: str
+    options: EvaluationOptions
 
-
-def evaluate_recommenders(
-    ratings: DataFrame,
-    *,
-    items: DataFrame | None = None,
-    user_labels: Input | None = None,
-    item_labels: Input | None = None,
-    scratch_dir: str | None = None,
-    **options: Any,
-) -> Evaluation:
-    """Split, fit every combination, and judge its lists; see `EvaluationOptions`.
-
-    Labels (an id and `label`) say what is opposite. Without them, camps fitted on the training
-    part do. `items` adds diversity, by genres, and is needed by the content model.
-    """
-    checked, spark = EvaluationOptions.checked(options), ratings.sparkSession
-    with runtime.workspace(scratch_dir):
-        users, sided_items = (
-            None if data is None else load_labels(spark, data, of).frame
-            for of, data in (("user", user_labels), ("item", item_labels))
-        )
-        labels = labels_of(users, sided_items, checked.sides)
-        details = None if items is None else as_items(items)
-        return evaluate(as_ratings(ratings), details, labels, checked)
+    def _repr_html_(self) -> str:
+        return notebook.shown(self, "evaluation:describe")
 
 
 def evaluate(
-    ratings: DataFrame,
+    ratings: Ratings,
     items: DataFrame | None,
     labels: Labels | None,
     options: EvaluationOptions,
     stage: Stage = lambda name: nullcontext(),
 ) -> Evaluation:
     """`evaluate_recommenders` for tables that have been read. `stage` wraps each step."""
+    check_outside(options.outside, has_genres=items is not None, has_labels=labels is not None)
+    lowest_hit(ratings.scale, options.relevant_from)  # refuses a bad one before the work
     asked = asked_for(options)
-    candidates = with_baselines(asked)
-    tallies = {candidate: MetricSums() for candidate in candidates}
-    camps_by_fold: list[Camps | None] = []
-    with stage("split"):
-        splits = split_ratings(ratings, **options.pick(SplitOptions))
-        measured = sampled_users(ratings, options)
-    for train, test in splits:
+    tallies = {candidate: MetricSums() for candidate in with_baselines(asked)}
+    baselines: list[Baseline] = []
+    for rule in hold_outs(ratings.packed, options):
         with runtime.temporary():
+            with stage("split"):
+                train, test = train_and_test(ratings.packed, rule)
             with stage("prepare"):
-                training = Training(_read_again(train), items, options)
-                held_out, camps = _prepare(
-                    training, on_scale(test.where(measured), scale_of(test)), labels, candidates
-                )
-            camps_by_fold.append(camps)
-            if not (camps and camps.stable):
-                tallies = {
-                    c: tally for c, tally in tallies.items() if c.strategy != RANDOM_OPPOSITE
-                }
+                training = Training(train, items, labels, options)
+                for candidate in tallies:
+                    training.prepare(candidate)
+                baselines.append(training.prepare(POPULAR))
+                held_out = HeldOut.of(test, baselines[0].histories.n_users, len(tallies), options)
             _measure(training, held_out, tallies, stage)
-    metrics = metrics_table(tallies)
-    notes = _notes(metrics, labels, camps_by_fold)
-    return Evaluation(
-        metrics, comparisons_table(tallies), best_options(metrics, asked, options), notes
+    metrics, compared = (
+        each(tallies, ratings.scale) for each in (metrics_table, comparisons_table)
     )
-
-
-def _read_again(train: DataFrame) -> DataFrame:
-    """In the reader's packed form, which every fit then shares."""
-    if train.isEmpty():
-        raise InputError("The split leaves nothing to train on. Lower --test-share.")
-    return as_ratings(train)
-
-
-def _prepare(
-    training: Training, test: DataFrame, labels: Labels | None, candidates: list[Candidate]
-) -> tuple[HeldOut, Camps | None]:
-    options = training.options
-    for candidate in candidates:
-        training.prepare(candidate)
-    camps = training.prepare(POPULAR)[1]
-    sides = labels.sides(training.train, options.margin) if labels else None
-    if not labels and camps and camps.stable:
-        sides = sides_of_camps(camps, options.margin)
-    held_out = HeldOut.of(test, sides, options)
-    if held_out.users.empty:
-        raise InputError(
-            "The split leaves nothing to test on. Give more ratings, or raise --test-share."
-        )
-    if labels and not (held_out.users["side"].any() and len(held_out.item_sides)):
-        raise InputError(
-            "By these labels, no measured user or no item has a side. Check that their ids are "
-            "those of the ratings, or lower --margin."
-        )
-    needed = len(held_out.users) * len(candidates) * _BYTES_PER_USER
-    check_memory(needed, "The users' metrics", "Lower --max-users, or try fewer combinations.")
-    return held_out, camps
+    best = best_of(metrics, asked, options)
+    remarks = [
+        *notes.against_popular(best, metrics, compared, options),
+        *notes.on_the_other_side(baselines),
+        *notes.on_the_metrics(metrics, has_ratings=ratings.scale is not None),
+    ]
+    chosen = recommend_options(best, options) if best else None
+    return Evaluation(
+        metrics, compared, chosen, remarks, baselines[0].dialled.outside.kind, options
+    )
 
 
 def _measure(
     training: Training, held_out: HeldOut, tallies: dict[Candidate, MetricSums], stage: Stage
 ) -> None:
-    sharing_a_model = defaultdict(list)
-    for candidate in tallies:
-        sharing_a_model[training.fit_key(candidate)].append(candidate)
+    sharing_a_model: dict[object, dict[Candidate, MetricSums]] = defaultdict(dict)
+    for candidate, tally in tallies.items():
+        sharing_a_model[training.fit_key(candidate)][candidate] = tally
     for group in sharing_a_model.values():
-        fitted = group[0] if group[0].strategy in SOFTENING else group[0].plain()
+        first = next(iter(group))
+        fitted = first if training.softens(first) else first.plain()
         with stage(title(**fitted.key)), runtime.temporary():
-            model = training.fit(fitted)
-            errors = {"rmse": held_out.squared_errors(model)} if model.predicts_ratings else {}
-            for candidate in group:
-                lists = training.lists(candidate, model, held_out.user_ids)
-                ratios, coverage = held_out.list_metrics(model, lists)
-                tallies[candidate].add(held_out.users.index, ratios | errors, coverage)
-
-
-def _notes(metrics: pd.DataFrame, labels: Labels | None, by_fold: list[Camps | None]) -> list[str]:
-    notes, measured = [], set(metrics["metric"])
-    unstable = [camps for camps in by_fold if camps and not camps.stable]
-    if not by_fold[0]:
-        notes.append("These are clicks: nothing is polarized, so the strategies change nothing.")
-    elif unstable:
-        where = f" in {len(unstable)} of {len(by_fold)} folds" if len(by_fold) > 1 else ""
-        notes.append(f"{unstable[0]} So bridge gives the plain lists{where}.")
-    if labels:
-        notes.append(f"The opposite view is judged by the labels {' and '.join(labels.names)}.")
-    elif "ovhr" in measured:
-        notes.append("The opposite view is judged by camps fitted on the training part.")
-    else:
-        notes.append("There is no opposite view to measure. --item-labels can supply one.")
-    if "ndcg" not in measured:
-        notes.append("No held-out rating counts as a hit. Lower --relevant-from.")
-    if "rmse" not in measured and by_fold[0]:
-        notes.append("No RMSE: these scores only rank. als with --objective rating predicts.")
-    return notes
+            held_out.measure(training.fit(fitted), training.prepare(fitted), group)

@@ -1,128 +1,142 @@
-"""Judge lists against one held-out part. Only users-by-ranks matrices reach the driver."""
+"""Measure a model's candidates against one held-out part, in one pass over the measured users.
 
+The lists never leave the tasks: only each user's sums reach the driver.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import Column, DataFrame
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark.engine import runtime
+from polarspark.engine import buckets, runtime
 from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
-from polarspark.evaluate.sides import Sides, id_text
-from polarspark.io.scaled import scale_of
-from polarspark.kernels.ids import matching_text
-from polarspark.kernels.recommend.list_metrics import (
-    Ratio,
-    list_diversity,
-    mean_of,
-    ranking_metrics,
-)
+from polarspark.evaluate.block_metrics import Cases, Yardstick
+from polarspark.evaluate.candidates import Candidate
+from polarspark.evaluate.results import MetricSums
+from polarspark.evaluate.training import Baseline
+from polarspark.io.ratings.packed import Ratings
+from polarspark.kernels.recommend.list_metrics import Ratio
+from polarspark.kernels.users import Users
 from polarspark.options.evaluation import EvaluationOptions
+from polarspark.options.models import DiversityOptions, ListOptions
+from polarspark.recommend.catalogue import Catalogue, centred
+from polarspark.recommend.histories import pack, users_of
 from polarspark.recommend.model import Recommender
+from polarspark.scale import Scale
 
-_RELEVANT_FROM = 0.75  # of the scale
-_BYTES_PER_LIST_ENTRY = 200
+_RELEVANT_FROM = 0.5  # centred: the top quarter of the scale
+_BYTES_PER_USER = 400  # of one candidate's sums
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """`users` has n_relevant and side for each user who is measured, by the text of their id."""
+    """`rows` has user_id, and that user's held_key, held_items and held_ratings on `catalogue`."""
 
-    test: DataFrame
-    users: pd.DataFrame
-    item_sides: pd.Series
-    k: int
+    rows: DataFrame
+    catalogue: Catalogue
+    options: EvaluationOptions
 
     @classmethod
-    def of(cls, test: DataFrame, sides: Sides | None, options: EvaluationOptions) -> "HeldOut":
-        rating = F.col("rating") if scale_of(test) else F.lit(None).cast("double")
-        relevant = _is_relevant(test, options.relevant_from).alias("relevant")
-        test = runtime.materialize(
-            test.select("user_id", "item_id", rating.alias("rating"), relevant)
-        )
-        users = test.groupBy(id_text("user_id")).agg(
-            F.sum(F.col("relevant").cast("int")).alias("n_relevant")
-        )
-        if sides:
-            users = users.join(sides.users, "user_id", "left")
-        table = _to_pandas(users, "user_id").reindex(columns=["n_relevant", "side"]).fillna(0)
-        item_sides = _to_pandas(sides.items, "item_id")["side"] if sides else pd.Series(dtype=float)
-        return cls(test, table.sort_index(), item_sides, options.top_k)
+    def of(
+        cls, test: Ratings, n_users: int, n_candidates: int, options: EvaluationOptions
+    ) -> HeldOut:
+        """Of `n_users` in all, about `max_users` are measured: the same ones in every fold."""
+        needed = min(n_users, options.max_users) * n_candidates * _BYTES_PER_USER
+        check_memory(needed, "The users' metrics", "Lower --max-users, or try fewer combinations.")
+        packed = pack(test)
+        rows = packed.frame.where(F.pmod(F.col("key"), F.lit(n_users)) < options.max_users)
+        own = (F.col(name).alias(f"held_{name}") for name in ("key", "items", "ratings"))
+        return cls(rows.select("user_id", *own), packed.catalogue, options)
 
-    @property
-    def user_ids(self) -> DataFrame:
-        return self.test.select("user_id").distinct()
+    def measure(
+        self, model: Recommender, baseline: Baseline, tallies: dict[Candidate, MetricSums]
+    ) -> None:
+        """Add this part to the tally of each candidate, all of which draw on `model`."""
+        rows, prefix = baseline.histories.of(self.rows), ""
+        if model.histories is not baseline.histories:
+            prefix = "original_"
+            for name in ("key", "items", "ratings"):
+                rows = rows.withColumnRenamed(name, prefix + name)
+            rows = model.histories.of(rows)
+        served = model.served
+        shared = runtime.share(model.spark, self._yardstick(model, baseline, list(tallies)))
+        n_original, n_held = len(baseline.histories.catalogue), len(self.catalogue)
 
-    def list_metrics(self, model: Recommender, lists: DataFrame) -> tuple[dict[str, Ratio], float]:
-        """The metrics that are ratios over users, and the share of the catalogue in any list."""
-        catalogue, n_users = model.histories.catalogue, len(self.users)
-        width = min(self.k, len(catalogue))
-        needed = n_users * max(width * _BYTES_PER_LIST_ENTRY, 20 * self.k)
-        check_memory(needed, "The lists", "Lower --max-users or --top-k.")
-        judged = lists.join(self.test, ["user_id", "item_id"], "left")
-        table = runtime.collect(
-            judged.select(id_text("user_id"), "item_id", "rank", "rating", "relevant")
-        )
-        cells = (
-            self.users.index.get_indexer(table["user_id"].to_pandas()),
-            table["rank"].to_numpy() - 1,
-        )
+        def measure(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            ranker = served.value.ranker
+            for batch in filter(len, batches):
+                original, held = _users(batch, prefix, n_original), _users(batch, "held_", n_held)
+                for block in ranker.score(users_of(batch, ranker.n_items)):
+                    at = block.rows
+                    cases = Cases(batch["user_id"][at], block, original[at], held[at])
+                    found = held.keys[at], list(shared.value.measure(served.value, cases))
+                    yield pa.record_batch([[buckets.freeze(found)]], ["sums"])
 
-        def matrix(values: np.ndarray, padding: float) -> np.ndarray:
-            filled = np.full((n_users, width), padding)
-            filled[cells] = values
-            return filled
+        # The joined rows are small, so Spark would leave them all to one task.
+        spread = rows.repartition(runtime.parallelism(model.spark), "held_key")
+        cells = runtime.collect(spread.mapInArrow(measure, "sums binary"))["sums"]
+        if not len(cells):
+            raise InputError("No sampled user has a held-out rating. Raise --max-users.")
+        keys, blocks = zip(*map(buckets.thaw, cells), strict=True)
+        users = pd.Index(np.concatenate(keys))
+        for tally, parts in zip(tallies.values(), zip(*blocks, strict=True), strict=True):
+            metrics, listed = zip(*parts, strict=True)
+            ratios = {
+                name: Ratio(*np.hstack([each[name] for each in metrics])) for name in metrics[0]
+            }
+            tally.add(users, ratios, len(np.unique(np.concatenate(listed))) / n_original)
 
-        items = matrix(catalogue.numbers(table["item_id"].combine_chunks()), -1)
-        hits = matrix(table["relevant"].fill_null(False).to_numpy(), False)
-        ratings = matrix(table["rating"].to_numpy(), np.nan)
-        listed, rated = items >= 0, ~np.isnan(ratings)
-        surprise = -np.log2(np.maximum(catalogue.counts, 1) / model.histories.n_users)
-        metrics = ranking_metrics(hits, self.users["n_relevant"].to_numpy(), self.k)
-        metrics |= {
-            "list_rating": mean_of(ratings, rated),
-            "novelty": mean_of(surprise[items], listed),
+    def _yardstick(
+        self, model: Recommender, baseline: Baseline, candidates: list[Candidate]
+    ) -> Yardstick:
+        options, histories = self.options, model.histories
+        catalogue, scale = histories.catalogue, histories.scale
+        listing = {
+            each: ListOptions.checked(
+                each.options(options).pick(DiversityOptions) | {"top_k": options.top_k}
+            )
+            for each in candidates
         }
-        if model.genres is not None:
-            metrics["diversity"] = list_diversity(model.genres[items], listed)
-
-        user_sides = self.users["side"].to_numpy()[:, None]
-        texts = matching_text(catalogue.ids).to_pandas()
-        opposite = user_sides * self.item_sides.reindex(texts).fillna(0).to_numpy()[items] < 0
-        metrics["ovhr"] = mean_of(opposite, listed & (user_sides != 0))
-        metrics["opposite_rating"] = mean_of(ratings, rated & opposite)
-        return metrics, len(np.unique(items[listed])) / len(catalogue)
-
-    def squared_errors(self, model: Recommender) -> Ratio:
-        """Of predictions clipped to the scale, for all held-out ratings: of unknown ids too."""
-        scale = model.histories.scale
-        assert scale is not None
-        clipped = F.least(F.greatest("score", F.lit(scale.low)), F.lit(scale.high))
-        predicted = model.predict(self.test).join(self.test, ["user_id", "item_id"])
-        sums = predicted.groupBy(id_text("user_id")).agg(
-            F.sum((clipped - F.col("rating")) ** 2), F.count("*")
+        if model.genres is None and any(
+            each.diversify == "attributes" for each in listing.values()
+        ):
+            raise InputError(
+                "`--diversify attributes` needs genres. Name a table of them with --items."
+            )
+        fallbacks = None
+        if scale and model.predicts_ratings:
+            overall = catalogue.sums.sum() / catalogue.counts.sum()
+            fallbacks = scale.from_unit((np.r_[catalogue.means, overall] + 1) / 2)
+        return Yardstick(
+            listing,
+            baseline.dialled.for_tasks,
+            baseline.measured.for_tasks,
+            scale,
+            lowest_hit(scale, options.relevant_from),
+            options.seed,
+            model_item_of_held_out=catalogue.numbers(self.catalogue.ids),
+            original_item_of_model=baseline.histories.catalogue.numbers(catalogue.ids),
+            novelty=-np.log2(np.maximum(catalogue.counts, 1) / histories.n_users),
+            fallback_ratings=fallbacks,
         )
-        return Ratio(*_to_pandas(sums, "user_id").reindex(self.users.index).to_numpy().T)
 
 
-def sampled_users(ratings: DataFrame, options: EvaluationOptions) -> Column:
-    """True for the users who are measured: the same in every fold."""
-    n_users = ratings.select("user_id").distinct().count()
-    draw = F.xxhash64(F.lit(f"measured {options.seed}"), F.col("user_id").cast("string"))
-    return F.pmod(draw, F.lit(n_users or 1)) < options.max_users
-
-
-def _is_relevant(test: DataFrame, lowest: float | None) -> Column:
-    scale = scale_of(test)
+def lowest_hit(scale: Scale | None, relevant_from: float | None) -> float:
+    """The lowest centred rating that counts as a hit. Every click does."""
     if scale is None:
-        return F.lit(True)
-    if lowest is not None and not scale.low <= lowest <= scale.high:
+        return -np.inf
+    if relevant_from is not None and not scale.low <= relevant_from <= scale.high:
         raise InputError(f"--relevant-from must lie on the scale, which is {scale}.")
-    share = _RELEVANT_FROM if lowest is None else scale.to_unit(lowest)
-    return scale.to_unit(F.col("rating")) >= share - 1e-9
+    return (_RELEVANT_FROM if relevant_from is None else centred(relevant_from, scale)) - 1e-6
 
 
-def _to_pandas(frame: DataFrame, index: str) -> pd.DataFrame:
-    return runtime.collect(frame).to_pandas().set_index(index)
+def _users(batch: pa.RecordBatch, prefix: str, width: int) -> Users:
+    names = ["key", "items", "ratings"]
+    return users_of(pa.record_batch([batch[prefix + name] for name in names], names), width)

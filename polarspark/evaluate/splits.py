@@ -1,19 +1,32 @@
 """Split ratings for evaluation. Row order, partitioning and id type never move a rating."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
-from pyspark.sql import Column, DataFrame, Window
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark.engine import runtime
+from polarspark.engine import buckets, packed_tables, runtime
+from polarspark.engine.array_sums import sum_of_arrays
+from polarspark.engine.holding import Held
 from polarspark.errors import InputError
+from polarspark.io.ratings.packed import PackedRatings, Ratings, Tables
 from polarspark.io.ratings.reader import as_ratings
-from polarspark.io.scaled import on_scale
+from polarspark.kernels.ids import hash_ids, matching_text
+from polarspark.kernels.recommend.splits import last_slot_before, latest_of_each_user, pair_draws
 from polarspark.options.evaluation import Split, SplitOptions
 from polarspark.scale import AnyScale
 
 _DEFAULT = SplitOptions.defaults()
-_DRAWS = 2**40
-_TIME_BINS = 2**18
+_TIME_SLOTS = 2**18
+_PARTS = "bucket long, is_test boolean, size long, ratings binary, times binary"
+
+HoldOut = Callable[[pa.Table], np.ndarray]
+"""Which rows of a bucket are held out. A bucket has all the ratings of its users."""
 
 
 def split_ratings(
@@ -24,7 +37,7 @@ def split_ratings(
     split: Split = _DEFAULT.split,
     test_share: float = _DEFAULT.test_share,
     folds: int = _DEFAULT.folds,
-) -> list[tuple[DataFrame, DataFrame]]:
+) -> list[tuple[Ratings, Ratings]]:
     """Split ratings into a part to train on and a part to test on.
 
     Args:
@@ -45,51 +58,120 @@ def split_ratings(
     """
     chosen = SplitOptions.among(locals())
     with runtime.workspace():
-        ratings = as_ratings(ratings, scale)
-        if "user_id" not in ratings.columns:
-            raise InputError("A split needs users. Name their column user_id.")
-        marked = [ratings.withColumn("held_out", held) for held in _held_out(ratings, chosen)]
-    return [
-        (
-            on_scale(each.where(~F.col("held_out")).select(ratings.columns), ratings.scale),
-            on_scale(each.where(F.col("held_out")).select(ratings.columns), ratings.scale),
-        )
-        for each in marked
-    ]
+        packed = as_ratings(ratings, scale).packed
+        return [train_and_test(packed, rule) for rule in hold_outs(packed, chosen)]
 
 
-def _held_out(ratings: DataFrame, options: SplitOptions) -> list[Column]:
-    ids = (F.col(name).cast("string") for name in ("user_id", "item_id"))
-    # The salt keeps this draw apart from others that hash the same ids and seed, such as PrCP's.
-    draw = F.pmod(F.xxhash64(F.lit("split"), F.lit(options.seed), *ids), F.lit(_DRAWS))
+def hold_outs(ratings: PackedRatings, options: SplitOptions) -> list[HoldOut]:
+    """One rule, or one for each fold."""
+    if "user_id" not in ratings.schema.names:
+        raise InputError("A split needs users. Name their column user_id.")
+    seed, share, folds = options.seed, options.test_share, options.folds
     if options.split == "hash":
-        return [draw < options.test_share * _DRAWS]
+        return [partial(_drawn_between, 0, share, seed)]
     if options.split == "kfold":
-        return [draw % options.folds == fold for fold in range(options.folds)]
-    if "timestamp" not in ratings.columns:
+        return [partial(_drawn_between, n / folds, (n + 1) / folds, seed) for n in range(folds)]
+    if "timestamp" not in ratings.schema.names:
         raise InputError(
             f"`--split {options.split}` needs times, and the ratings have none. "
             "Say which column holds them with --columns time=NAME, or use `--split hash`."
         )
-    if options.split == "time":
-        latest = _after_cut(ratings, options.test_share)
-    else:
-        user = Window.partitionBy("user_id")
-        place = F.row_number().over(user.orderBy(F.desc_nulls_last("timestamp"), draw))
-        n_own = F.count("*").over(user)
-        latest = (place <= F.round(n_own * options.test_share)) & (place < n_own)
-    return [F.col("timestamp").isNotNull() & latest]
+    return [
+        _after_cut(ratings, share) if options.split == "time" else partial(_latest, share, seed)
+    ]
 
 
-def _after_cut(ratings: DataFrame, share: float) -> Column:
+def train_and_test(ratings: PackedRatings, rule: HoldOut) -> tuple[Ratings, Ratings]:
+    """Both parts in one pass, and still packed."""
+    has_times = "timestamp" in ratings.schema.names
+
+    def divide(tables: Tables) -> Iterator[pa.RecordBatch]:
+        for bucket, table in tables:
+            is_held = rule(table)
+            for is_test in (False, True):
+                if len(part := _compacted(table.filter(is_held == is_test))):
+                    times = buckets.to_bytes(part.select(["timestamp"])) if has_times else None
+                    own = buckets.to_bytes(part.drop_columns(["timestamp"] * has_times))
+                    cells = [
+                        [bucket],
+                        [is_test],
+                        [len(part)],
+                        [own],
+                        pa.array([times], pa.binary()),
+                    ]
+                    yield pa.record_batch(cells, ["bucket", "is_test", "size", "ratings", "times"])
+
+    parts = runtime.materialize(ratings.map(divide, _PARTS, with_times=has_times))
+    sizes = {row[0]: row[1] for row in parts.groupBy("is_test").sum("size").collect()}
+    if False not in sizes:
+        raise InputError("The split leaves nothing to train on. Lower --test-share.")
+    if True not in sizes:
+        raise InputError(
+            "The split leaves nothing to test on. Give more ratings, or raise --test-share."
+        )
+
+    def rows(is_test: bool) -> Ratings:
+        held = Held(parts.where(F.col("is_test") == is_test), ratings.parts.is_copy)
+        return replace(ratings, parts=held, n_ratings=sizes[is_test], steps=()).rows()
+
+    return rows(False), rows(True)
+
+
+def _compacted(table: pa.Table) -> pa.Table:
+    """Without the ids that only the other part has: a model must not hear of those."""
+    for name in ("user_id", "item_id"):
+        codes, ids = packed_tables.coded(table, name)
+        used = pc.dictionary_encode(pa.array(codes))
+        column = pa.DictionaryArray.from_arrays(used.indices, ids.take(used.dictionary))
+        table = table.set_column(table.column_names.index(name), name, column)
+    return packed_tables.encoded(table)
+
+
+def _draws(table: pa.Table, seed: int) -> np.ndarray:
+    columns = (packed_tables.coded(table, name) for name in ("user_id", "item_id"))
+    users, items = (hash_ids(matching_text(ids))[codes] for codes, ids in columns)
+    return pair_draws(users, items, seed)
+
+
+def _drawn_between(low: float, high: float, seed: int, table: pa.Table) -> np.ndarray:
+    draws = _draws(table, seed)
+    return (low <= draws) & (draws < high)
+
+
+def _times(table: pa.Table) -> np.ndarray:
+    """As floats, with NaN for none."""
+    return table["timestamp"].cast(pa.int64()).to_numpy().astype(np.float64)
+
+
+def _latest(share: float, seed: int, table: pa.Table) -> np.ndarray:
+    users = packed_tables.coded(table, "user_id")[0]
+    return latest_of_each_user(users, _times(table), _draws(table, seed), share)
+
+
+def _after_cut(ratings: PackedRatings, share: float) -> HoldOut:
     """Later than one moment. It comes from a histogram: a quantile sketch varies with row order."""
-    time = F.unix_micros(F.col("timestamp").cast("timestamp"))
-    first, last = ratings.agg(F.min(time), F.max(time)).collect()[0]
+
+    def ends(tables: Tables) -> Iterator[pa.RecordBatch]:
+        for _, table in tables:
+            times = pc.min_max(table["timestamp"].cast(pa.int64())).as_py()
+            yield pa.record_batch([pa.array(times.values(), pa.int64())], ["time"])
+
+    extremes = ratings.map(ends, "time long", with_times=True)
+    first, last = extremes.agg(F.min("time"), F.max("time")).collect()[0]
     if first == last:
         raise InputError("The ratings' times are all equal or empty. Use `--split hash`.")
-    slot = F.floor((time - first) / ((last - first) / _TIME_BINS))
-    counted = ratings.select(slot.alias("slot")).dropna().groupBy("slot").count()
-    table = runtime.collect(counted).sort_by("slot")
-    earlier = np.cumsum(table["count"].to_numpy())
-    nearest = np.abs(1 - earlier[:-1] / earlier[-1] - share).argmin()
-    return slot > table["slot"][int(nearest)].as_py()
+
+    def slots(table: pa.Table) -> np.ndarray:
+        """From 1; a rating without a time is in slot 0."""
+        place = (_times(table) - first) / (last - first)
+        return np.nan_to_num(1 + place * _TIME_SLOTS).astype(np.int64)
+
+    source, unpack = ratings.tables(with_times=True)
+    counts = sum_of_arrays(
+        source,
+        lambda batches: (
+            np.bincount(slots(t), minlength=_TIME_SLOTS + 2) for _, t in unpack(batches)
+        ),
+    )
+    cut = 1 + last_slot_before(counts[1:], share)
+    return lambda table: slots(table) > cut

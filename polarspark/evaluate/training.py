@@ -5,80 +5,87 @@ from functools import cached_property
 
 from pyspark.sql import DataFrame
 
-from polarspark.divides.camps import Camps, find_camps
+from polarspark.divides.labels import Labels
+from polarspark.divides.other_side import OtherSide, by_labels, find_other_side
 from polarspark.engine import runtime
-from polarspark.evaluate.baseline import random_opposite
-from polarspark.evaluate.candidates import RANDOM_OPPOSITE, Candidate
-from polarspark.io.scaled import scale_of
-from polarspark.options.divides import CampsOptions
+from polarspark.evaluate.candidates import Candidate
+from polarspark.io.ratings.packed import Ratings
 from polarspark.options.evaluation import EvaluationOptions
-from polarspark.options.models import DiversityOptions, FitOptions, FormulaOptions, ModelOptions
+from polarspark.options.models import FitOptions, FormulaOptions, ModelOptions
 from polarspark.options.strategies import SOFTENING
 from polarspark.polarization.detect import detect_polarization
+from polarspark.recommend import item_content
 from polarspark.recommend.fitting import fit_packed, pack_for
 from polarspark.recommend.histories import Histories
 from polarspark.recommend.model import Recommender
 from polarspark.strategies.before_fitting import model_options, training_ratings
-from polarspark.strategies.bridge import bridge
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The original training ratings on one catalogue, and the other side in them.
+
+    The dial goes by `dialled`, and the metrics by `measured`. They differ only if labels are given
+    and the dial is told to go by something else.
+    """
+
+    histories: Histories
+    dialled: OtherSide
+    measured: OtherSide
 
 
 @dataclass
 class Training:
-    """Candidates share what they can: the packed ratings, the camps, the items' polarization."""
+    """Candidates share what they can: the packed ratings, the other side, the polarization."""
 
-    train: DataFrame
+    train: Ratings
     items: DataFrame | None
+    labels: Labels | None
     options: EvaluationOptions
-    _packed: dict[bool, tuple[Histories, Camps | None]] = field(default_factory=dict)
+    _baselines: dict[bool, Baseline] = field(default_factory=dict)
 
-    def prepare(self, candidate: Candidate) -> tuple[Histories, Camps | None]:
-        """The original ratings on this candidate's catalogue, and their camps unless clicks."""
+    def prepare(self, candidate: Candidate) -> Baseline:
         settings = self._model_options(candidate)
-        with_new_items = settings.reaches_new_items
-        if with_new_items not in self._packed:
+        if settings.reaches_new_items not in self._baselines:
             histories = pack_for(self.train, self.items, settings)
-            camps = (
-                find_camps(histories, **self.options.pick(CampsOptions))
-                if histories.scale
-                else None
-            )
-            self._packed[with_new_items] = histories, camps
-        if candidate.strategy in SOFTENING:
+            self._baselines[settings.reaches_new_items] = self._baseline(histories)
+        if self.softens(candidate):
             _ = self.polarization  # now, so that it outlives the candidate's own workspace
-        return self._packed[with_new_items]
+        return self._baselines[settings.reaches_new_items]
+
+    def softens(self, candidate: Candidate) -> bool:
+        return candidate.strategy in SOFTENING and self.train.scale is not None
 
     @cached_property
-    def polarization(self) -> DataFrame | None:
-        if scale_of(self.train) is None:
-            return None
+    def polarization(self) -> DataFrame:
         scores = detect_polarization(self.train, classifier=self.options.classifier)
         return runtime.materialize(scores)
 
     def fit_key(self, candidate: Candidate) -> object:
         """Equal for candidates that differ only in how they draw lists from one model."""
-        return candidate if candidate.strategy in SOFTENING else self._model_options(candidate)
+        return candidate if self.softens(candidate) else self._model_options(candidate)
 
     def fit(self, candidate: Candidate) -> Recommender:
-        ratings, settings = self.train, self._model_options(candidate)
-        histories = self.prepare(candidate)[0]
-        if candidate.strategy in SOFTENING:
+        ratings: DataFrame = self.train
+        settings, histories = self._model_options(candidate), self.prepare(candidate).histories
+        if self.softens(candidate):
             how = candidate.options(self.options).pick(FormulaOptions)
             how |= {"discovery": candidate.discovery, "seed": self.options.seed}
             ratings = training_ratings(candidate.strategy, ratings, self.polarization, **how)
             histories = pack_for(ratings, self.items, settings)
-        settings = model_options(candidate.strategy, histories, settings)
+            settings = model_options(candidate.strategy, histories, settings)
         return fit_packed(ratings, histories, self.items, settings)
 
-    def lists(self, candidate: Candidate, model: Recommender, users: DataFrame) -> DataFrame:
-        options, camps = self.options, self.prepare(candidate)[1]
-        how = candidate.options(options).pick(DiversityOptions)
-        how["users"] = users
-        if camps and camps.stable and candidate.strategy == "bridge":
-            how.update(discovery=candidate.discovery, margin=options.margin, seed=options.seed)
-            return bridge(model, options.top_k, camps=camps, **how)
-        if camps and camps.stable and candidate.strategy == RANDOM_OPPOSITE:
-            how["rule"] = random_opposite(camps, candidate.discovery, options)
-        return model.recommend(options.top_k, **how)
+    def _baseline(self, histories: Histories) -> Baseline:
+        genres = None
+        if self.items is not None and self.options.outside == "genres":
+            details = item_content.described(self.items, histories.catalogue)
+            genres = item_content.genre_sets(details)
+        dialled = find_other_side(histories, self.options, genres=genres, labels=self.labels)
+        if self.labels and dialled.outside.kind != "labels":
+            measured = by_labels(histories, self.labels, self.options.margin)
+            return Baseline(histories, dialled, measured)
+        return Baseline(histories, dialled, dialled)
 
     def _model_options(self, candidate: Candidate) -> ModelOptions:
         tuned = candidate.options(self.options).pick(FitOptions)

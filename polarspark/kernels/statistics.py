@@ -1,11 +1,10 @@
-"""Intervals and paired tests, from samples or from moments that Spark has aggregated."""
+"""Intervals and paired tests."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 
 class Estimate(NamedTuple):
@@ -20,26 +19,26 @@ class Estimate(NamedTuple):
     p_value: float
     n: int
 
-
-def estimate_from_moments(n: int, mean: float, std: float, confidence: float = 0.95) -> Estimate:
-    """The estimate for `n` values with this mean and sample standard deviation."""
-    if n < 2:
-        return Estimate(mean, math.nan, math.nan, math.nan, n)
-    if std == 0:
-        return Estimate(mean, mean, mean, 1.0 if mean == 0 else 0.0, n)
-    error = std / math.sqrt(n)
-    margin = float(special.stdtrit(n - 1, (1 + confidence) / 2)) * error
-    p_value = 2 * float(special.stdtr(n - 1, -abs(mean) / error))
-    return Estimate(mean, mean - margin, mean + margin, p_value, n)
+    def within(self, lowest: float, highest: float) -> "Estimate":
+        """With the interval cut to the values that are possible at all."""
+        low, high = np.clip([self.low, self.high], lowest, highest).tolist()
+        return self._replace(low=low, high=high)
 
 
 def mean_interval(values: ArrayLike, confidence: float = 0.95) -> Estimate:
     """The mean of `values` and its interval. NaN values are left out."""
+    from scipy import stats  # slow to import, and the tasks that import this module never need it
+
     sample = np.asarray(values, dtype=np.float64)
     sample = sample[~np.isnan(sample)]
-    mean = float(sample.mean()) if sample.size else math.nan
-    std = float(sample.std(ddof=1)) if sample.size > 1 else math.nan
-    return estimate_from_moments(sample.size, mean, std, confidence)
+    n, mean = sample.size, float(sample.mean()) if sample.size else math.nan
+    if n < 2:
+        return Estimate(mean, math.nan, math.nan, math.nan, n)
+    if np.ptp(sample) <= 1e-12 * abs(mean):  # the test is undefined without spread
+        return Estimate(mean, mean, mean, 1.0 if mean == 0 else 0.0, n)
+    test = stats.ttest_1samp(sample, 0)
+    low, high = test.confidence_interval(confidence)
+    return Estimate(mean, float(low), float(high), float(test.pvalue), n)
 
 
 def paired_test(first: ArrayLike, second: ArrayLike, confidence: float = 0.95) -> Estimate:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from polarspark.errors import InputError
 from polarspark.options.base import Count, PathText, Seeded, Several, Share
-from polarspark.options.divides import CampsOptions
+from polarspark.options.divides import LabelFiles, OutsideOptions
 from polarspark.options.models import (
     DiversityOptions,
     FitOptions,
@@ -35,6 +35,7 @@ Metric = Literal[
     "novelty",
     "diversity",
     "opposite_rating",
+    "opposite_precision",
 ]
 
 
@@ -60,15 +61,13 @@ class Tunable(DiversityOptions, FormulaOptions, FitOptions):
     """What --grid can vary."""
 
 
-class EvaluationOptions(Tunable, CampsOptions, TopK, SplitOptions):
+class EvaluationOptions(Tunable, OutsideOptions, TopK, SplitOptions):
     model: Several[Model] = Field(default=("als",), min_length=1)
     """The models to measure. popular is always measured, as a baseline."""
     strategy: Several[Strategy] = Field(default=tuple(STRATEGIES), min_length=1)
     """The strategies to measure. none has no dial, and stands at discovery 0."""
     discovery: Several[Share] = Field(default=(0.1, 0.3, 0.5), min_length=1)
     """The settings of the dial."""
-    solver: Literal["auto", "mllib", "arrow"] = "arrow"
-    """als: Spark's own, or ours, which suits many fits because it is faster."""
     grid: Annotated[tuple[str, ...], BeforeValidator(_as_axes)] = ()
     """Options to try in every combination, as in rank=16,32 regularization=0.05,0.1."""
     select: Metric = "ndcg"
@@ -77,10 +76,6 @@ class EvaluationOptions(Tunable, CampsOptions, TopK, SplitOptions):
     """The best must show at least this share of opposite items."""
     relevant_from: float | None = None
     """A held-out rating of at least this is a hit. Default: the top quarter of the scale."""
-    margin: Share = 0.15
-    """An item is opposite if the other side prefers it by this share of the scale."""
-    sides: Several[str] = ()
-    """The two labels that are sides. Default: the two commonest."""
     max_users: Count = 200_000
     """Measure on a sample of this many users, if there are more. Models are fitted on all."""
     classifier: PathText | None = None
@@ -104,13 +99,8 @@ class EvaluationOptions(Tunable, CampsOptions, TopK, SplitOptions):
         axes = (self.model, self.strategy, self.discovery, *self.axes().values())
         if math.prod(map(len, axes)) > MAX_CANDIDATES:
             raise ValueError(f"That is over {MAX_CANDIDATES} combinations. Give fewer values")
-        if self.sides and (len(self.sides) != 2 or self.sides[0] == self.sides[1]):
-            raise ValueError("--sides takes two different labels, as in --sides D R")
         return self
 
 
-class EvaluateJob(EvaluationOptions, RatingsJob):
-    user_labels: PathText | None = None
-    """A table of user_id and label (a party, say), to judge what is opposite instead of camps."""
-    item_labels: PathText | None = None
-    """A table of item_id and label: the side that each item is from."""
+class EvaluateJob(EvaluationOptions, LabelFiles, RatingsJob):
+    pass

@@ -62,7 +62,7 @@ _STRATEGIES = {
 _EVALUATION = {
     "ovhr": Term(
         "Share from the other side",
-        "The share of the listed items that come from outside the user's own side.",
+        "The share of the listed items that come from outside the user's own side or taste.",
         ".0%",
     ),
     "ndcg": Term(
@@ -70,10 +70,67 @@ _EVALUATION = {
         "From 0 to 1: how many of a user's held-out likes are in their list, and how near the top.",
         ".3f",
     ),
+    "precision": Term(
+        "Precision", "The share of a list that the user liked in the held-out part.", ".1%"
+    ),
+    "recall": Term("Recall", "The share of a user's held-out likes that are in their list.", ".1%"),
+    "map": Term(
+        "Average precision",
+        "Like precision, but a like counts more the higher it is listed.",
+        ".3f",
+    ),
+    "hit_rate": Term(
+        "Lists with a hit", "The share of users whose list has a held-out like.", ".0%"
+    ),
+    "rmse": Term(
+        "Rating error (RMSE)",
+        "How far a predicted rating typically is from the held-out one. Lower is better.",
+        ".3f",
+    ),
+    "list_rating": Term(
+        "Rating of the lists",
+        "The mean held-out rating of listed items, where there is one.",
+        ".2f",
+    ),
+    "coverage": Term("Coverage", "The share of all items that are in anyone's list.", ".1%"),
+    "novelty": Term(
+        "Novelty",
+        "How little known the listed items are. One point more means half as many raters.",
+        ".2f",
+    ),
+    "diversity": Term(
+        "Diversity", "From 0 to 1: how much the genres of two items in a list differ.", ".2f"
+    ),
+    "opposite_rating": Term(
+        "Rating of the other side",
+        "The mean held-out rating of listed items from the other side.",
+        ".2f",
+    ),
+    "opposite_precision": Term(
+        "Likes on the other side",
+        "The share of listed items from the other side that are held-out likes.",
+        ".1%",
+    ),
+    "random-opposite": Term(
+        "Random outside items",
+        "A baseline: the places of the dial are filled from the other side at random.",
+    ),
 }
 
 _CAMPS = {
     "lean": Term("Lean", "Which side favours it, and by how much. At 0, neither does.", "+.2f"),
+    "position": Term(
+        "Position",
+        "A person's place on the axis that divides people most. The camps meet at 0.",
+        ".2f",
+    ),
+    "verdict": Term(
+        "Verdict",
+        "Divisive: two groups differ by more than 15% of the scale, beyond chance. Accepted or "
+        "rejected by all: at least 60% of every group say so, and the groups' means are close.",
+    ),
+    "label_gap": Term("Gap", format="+.2f"),
+    "people_share": Term("Share of all", format=".0%"),
 }
 
 _POSTS = {

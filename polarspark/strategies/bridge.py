@@ -1,93 +1,149 @@
 """The bridge dial: a chosen share of each list comes from the other side, and is the best of it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark.divides.camps import Camps, find_camps
+from polarspark.divides.camps import Camps
+from polarspark.divides.labels import read_labels
+from polarspark.divides.other_side import OtherSide, find_other_side
 from polarspark.engine import runtime
-from polarspark.errors import InputError
-from polarspark.kernels.recommend.bridge import bridge_lists
+from polarspark.io.table.raw_table import Input
+from polarspark.kernels.divides.outside import Outside
+from polarspark.kernels.recommend.bridge import dial_users
 from polarspark.kernels.recommend.ranker import Scored
 from polarspark.kernels.top_k import Lists, Pick
 from polarspark.kernels.users import Users
-from polarspark.options.divides import BridgeOptions, CampsOptions
-from polarspark.options.models import ListOptions
+from polarspark.options.divides import BridgeOptions, OutsideName, OutsideOptions
+from polarspark.options.models import Diversify, ListOptions, list_length
+from polarspark.recommend.histories import Histories
 from polarspark.recommend.lists import Rule, Select
 from polarspark.recommend.model import Ids, Recommender
 from polarspark.strategies.discovery import dials_of
 
 log = logging.getLogger("polarspark.io")
 
+DIAL_COLUMNS = {"opposite": T.BooleanType(), "discovery": T.DoubleType(), "shortfall": T.LongType()}
+
 
 class _Options(BridgeOptions, ListOptions):
     pass
+
+
+_DEFAULT = _Options.defaults()
 
 
 def bridge(
     model: Recommender,
     k: int | None = None,
     *,
-    camps: Camps | None = None,
+    discovery: float = _DEFAULT.discovery,
     discovery_table: DataFrame | None = None,
+    outside: OutsideName | OtherSide = _DEFAULT.outside,
+    camps: Camps | None = None,
+    user_labels: Input | None = None,
+    item_labels: Input | None = None,
+    sides: Sequence[str] = _DEFAULT.sides,
+    margin: float = _DEFAULT.margin,
+    min_agreement: float = _DEFAULT.min_agreement,
+    min_explained: float = _DEFAULT.min_explained,
+    seed: int = _DEFAULT.seed,
     users: Ids | None = None,
-    **options: Any,
+    top_k: int | None = None,
+    diversify: Diversify = _DEFAULT.diversify,
+    diversity_weight: float = _DEFAULT.diversity_weight,
+    relevance_floor: float | None = _DEFAULT.relevance_floor,
+    explain: bool = _DEFAULT.explain,
+    reasons: int = _DEFAULT.reasons,
 ) -> DataFrame:
-    """`model.recommend` with the dial; see `BridgeOptions` and `ListOptions`.
+    """`model.recommend` with the dial: a share of each list is the best of the other side.
 
-    Fit the model on the original ratings. `camps` must be of the same items, and are found if not
-    given. Without stable camps the lists are the plain ones. Columns: those of `recommend`;
-    opposite; and for the user's whole list, discovery and shortfall (opposite items lacking).
+    Args:
+        model: any recommender, fitted on the original ratings or clicks.
+        k: the length of each list; `top_k` is another name for it.
+        discovery: the share of each list from the other side, from 0 to 1.
+        discovery_table: user_id and discovery, for users who have a setting of their own.
+        outside: what the other side is: "camps", "taste", "genres" (fit the model with `items`)
+            or "labels". "auto" takes labels if given, else stable camps, else taste.
+        camps: from `find_camps(model.histories)`, to save finding them again.
+        user_labels: a DataFrame or file of user_id and label, such as a party.
+        item_labels: a DataFrame or file of item_id and label.
+        sides: the two labels that are sides. Default: the two commonest.
+        margin: the other camp or label must prefer an item by this share of the scale.
+        min_agreement, min_explained: what stable camps need, as in `find_camps`.
+        seed: the same seed gives the same result.
+        users, diversify, diversity_weight, relevance_floor, explain, reasons: as in
+            `Recommender.recommend`.
+
+    Returns:
+        The columns of `recommend`, and opposite, which marks the other side's items. Two more are
+        about the user's whole list: discovery, and shortfall (opposite items that were lacking).
+
+    Example:
+        polarspark.bridge(model, k=10, discovery=0.3).show()
     """
-    settings = _Options.checked(options | ({} if k is None else {"top_k": k}))
+    is_settled = isinstance(outside, OtherSide)
+    given = locals() | list_length(k, top_k) | {"outside": "auto" if is_settled else outside}
+    options = _Options.among(given)
     with runtime.workspace():
-        camps = camps or find_camps(model.histories, **settings.pick(CampsOptions))
-        if not camps.stable:
-            log.warning("%s These are the plain lists.", camps)
-        rule = _rule(model, camps, discovery_table, settings)
-        return model.recommend(users=users, rule=rule, **settings.pick(ListOptions))
+        if not isinstance(outside, OtherSide):
+            outside = other_side_for(
+                model.histories, options, model.genres, None, user_labels, item_labels, camps
+            )
+        rule = _rule(model, outside, discovery_table, options)
+        return model.recommend(users=users, rule=rule, **options.pick(ListOptions))
 
 
-def _rule(model: Recommender, camps: Camps, table: DataFrame | None, options: _Options) -> Rule:
-    own, theirs = model.histories.catalogue.texts, camps.histories.catalogue.texts
-    if len(own) != len(theirs) or not pc.all(pc.equal(own, theirs)).as_py():
-        raise InputError("These camps are of other ratings. Use find_camps(model.histories).")
-    is_opposite = camps.divide.opposite(options.margin) & camps.stable
-    # Adding these to a user's scores leaves only the opposite items, or only the others.
-    masks = np.where([is_opposite, ~is_opposite], np.float32(0), np.float32(-np.inf))
-    shared = runtime.share(
-        model.spark, (camps.divide.axis, masks, dials_of(table, options.discovery))
+def other_side_for(
+    histories: Histories,
+    options: OutsideOptions,
+    genres: np.ndarray | None,
+    stored: Outside | None,
+    user_labels: Input | None,
+    item_labels: Input | None,
+    camps: Camps | None = None,
+) -> OtherSide:
+    """For a library call: read the labels, settle the other side, and log what it goes by."""
+    labels = read_labels(histories.frame.sparkSession, user_labels, item_labels, options.sides)
+    other = find_other_side(
+        histories, options, genres=genres, labels=labels, camps=camps, stored=stored
     )
-    k, seed = options.top_k, options.seed
+    is_fallback = other.axis is not None and other.outside.kind == "taste"
+    log.log(logging.WARNING if is_fallback else logging.INFO, "%s", other.summary)
+    return other
+
+
+def _rule(model: Recommender, other: OtherSide, table: DataFrame | None, options: _Options) -> Rule:
+    shared = runtime.share(model.spark, (other.for_tasks, dials_of(table, options.discovery)))
+    k, seed, is_diversified = options.top_k, options.seed, options.diversify != "none"
 
     def select_for(batch: pa.RecordBatch, users: Users) -> Select:
-        axis, masks, settings = shared.value
-        sides, draws, dials = axis.sides(users), users.draw(seed), settings.of(batch["user_id"])
+        other, settings = shared.value
+        labels, dials = other.sides_of(batch["user_id"]), settings.of(batch["user_id"])
 
         def select(block: Scored, pick: Pick) -> tuple[Lists, Mapping[str, np.ndarray]]:
-            scores, rows = block.unseen(), block.rows
-            opposite, other = (pick(_masked(scores, mask, sides[rows])) for mask in masks)
-            merged = bridge_lists(*opposite, *other, k, dials[rows], draws[rows])
-            per_user = {"discovery": dials[rows, None], "shortfall": merged.shortfall[:, None]}
-            return Lists(merged.items, merged.scores), {"opposite": merged.opposite, **per_user}
+            lists = dial_users(
+                block.unseen(),
+                block.users,
+                other.outside,
+                k,
+                dials[block.rows],
+                seed,
+                labels=None if labels is None else labels[block.rows],
+                pick=pick if is_diversified else None,
+            )
+            per_user = {"discovery": dials[block.rows, None], "shortfall": lists.shortfall[:, None]}
+            return Lists(lists.items, lists.scores), {"opposite": lists.opposite, **per_user}
 
         return select
 
-    columns = {"opposite": T.BooleanType(), "discovery": T.DoubleType(), "shortfall": T.LongType()}
-    return Rule(select_for, columns)
-
-
-def _masked(scores: np.ndarray, mask_of_side: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    masked = mask_of_side[sides]
-    masked += scores
-    return masked
+    return Rule(select_for, DIAL_COLUMNS)
 
 
 def dial_report(lists: DataFrame, k: int) -> dict[str, Any]:

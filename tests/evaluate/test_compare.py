@@ -7,11 +7,11 @@ from pyspark.sql import functions as F
 from sklearn.metrics import mean_squared_error, ndcg_score
 
 import polarspark
-from polarspark import InputError, evaluate_recommenders, run_job
+from polarspark import evaluate_recommenders, run_job
 from polarspark.cli import parse
-from polarspark.evaluate.sides import labels_of
 from polarspark.evaluate.training import Training
 from polarspark.io.scaled import on_scale, scale_of
+from polarspark.report.evaluation import dial_tradeoff
 
 QUICK = {"solver": "arrow", "rank": 2, "iterations": 1}
 
@@ -33,7 +33,12 @@ def test_the_jobs_metrics_equal_a_count_by_hand(spark, table, tmp_path):
         ratings = polarspark.read_ratings(spark, paths["input"])
         [(train, test)] = polarspark.split_ratings(ratings, test_share=0.4)
         model = polarspark.fit_als(train, **QUICK)
-        frames = train, test, polarspark.bridge(model, 5, discovery=0.4), model.predict(test)
+        frames = (
+            train,
+            test,
+            polarspark.bridge(model, 5, discovery=0.4, item_labels=paths["item_labels"]),
+            model.predict(test),
+        )
         train, test, lists, predicted = (
             frame.toPandas().astype({"user_id": int, "item_id": int}) for frame in frames
         )
@@ -58,6 +63,7 @@ def test_the_jobs_metrics_equal_a_count_by_hand(spark, table, tmp_path):
         "ovhr": opposite.mean(),
         "list_rating": lists["rating"].mean(),
         "opposite_rating": lists["rating"][opposite].mean(),
+        "opposite_precision": (lists["rating"][opposite] >= 7.75).mean(),
     }
     assert found.loc["bridge", list(expected)].to_dict() == pytest.approx(expected)
     assert found.loc["random-opposite", "ovhr"] == pytest.approx(expected["ovhr"], abs=0.01)
@@ -75,7 +81,7 @@ def test_no_held_out_rating_reaches_the_histograms_the_camps_or_the_model(
         model = fit(training, candidate)
         if candidate.strategy == "prcp":
             scores = sorted(training.polarization.select("item_id", "histogram").collect())
-            lean = training.prepare(candidate)[1].divide.lean
+            lean = training.prepare(candidate).dialled.axis.divide.lean
             learnt.append((scores, lean.tolist(), model.ranker.hotlist.tolist()))
         return model
 
@@ -97,22 +103,28 @@ def test_no_held_out_rating_reaches_the_histograms_the_camps_or_the_model(
 
 def test_clicks_in_folds_on_a_sample_of_users(spark, table):
     clicks = spark.createDataFrame(table.query("rating > 6")[["user_id", "item_id"]])
-    options = {"model": "popular", "strategy": "bridge", "discovery": 0.3}
+    options = {"model": "popular", "strategy": "bridge", "discovery": 0.3, "top_k": 5}
     result = evaluate_recommenders(clicks, split="kfold", folds=2, max_users=40, **options)
-    ndcg = result.metrics.query("metric == 'ndcg'")
-    assert ndcg["strategy"].tolist() == ["bridge", "none"]
-    assert ndcg["value"].nunique() == 1
-    assert 25 < ndcg["n_users"].iloc[0] < 55
-    assert "clicks" in result.notes[0]
+    values = result.metrics.set_index(["metric", "strategy"])
+    assert values.loc[("ovhr", "bridge"), "value"] == pytest.approx(0.3, abs=0.04)
+    assert 25 < values.loc[("ndcg", "bridge"), "n_users"] < 55
+    assert result.outside == "camps"
+    assert "What the dial costs" in result._repr_html_()
+    assert len(dial_tradeoff(result.metrics).axes[0].lines) == 2
 
 
-def test_user_labels_give_the_items_their_sides(spark):
-    rows = [("d", "left", 5.0), ("r", "left", 1.0), ("d", "both", 5.0), ("r", "both", 4.5)]
-    rows += [("d", "right", 2.0), ("r", "right", 3.0), ("i", "both", 1.0), ("d", "alone", 5.0)]
-    train = polarspark.read_ratings(spark, spark.createDataFrame(rows, ["user", "item", "rating"]))
-    users = spark.createDataFrame([("d", "D"), ("r", " R"), ("i", "I")], ["user_id", "label"])
-    sides = labels_of(users, None, ("D", "R")).sides(train, 0.15)
-    assert dict(sides.items.collect()) == {"left": -1, "right": 1}
-    assert dict(sides.users.collect()) == {"d": -1, "r": 1}
-    with pytest.raises(InputError, match="one table has: D, I, R"):
-        labels_of(users, None, ("Dem", "Rep"))
+def test_labels_measure_a_dial_that_goes_by_camps(spark, table):
+    """The labels are unrelated to the camps, so the dial cannot deliver by them."""
+    labels = [(item, "xy"[item // 2 % 2]) for item in range(40)]
+    options = {"model": "popular", "strategy": "bridge", "discovery": 1, "top_k": 3}
+    options["item_labels"] = spark.createDataFrame(labels, ["item_id", "label"])
+    with polarspark.workspace():
+        ratings = polarspark.read_ratings(spark, spark.createDataFrame(table))
+        by_labels, by_camps = (
+            evaluate_recommenders(ratings, outside=outside, test_share=0.4, **options)
+            .metrics.set_index(["metric", "strategy"])
+            .loc[("ovhr", "bridge"), "value"]
+            for outside in ("auto", "camps")
+        )
+    assert by_labels > 0.95
+    assert by_camps < 0.7

@@ -59,6 +59,7 @@ def test_everyone_places_the_items_that_a_sample_lacks():
     side, lean, ratings = two_camps(0)
     sample = ratings[::2].copy()
     sample[:, 35:] = np.nan
-    axis = find_divide(over_blocks([as_users(sample)]), 0, over_blocks([as_users(ratings)])).axis
+    axis = find_divide(over_blocks([as_users(sample)])).axis
+    axis = axis.refitted(as_users(sample), over_blocks([as_users(ratings)]))
     assert np.corrcoef(axis.loadings[35:], lean[35:])[0, 1] > 0.95
     np.testing.assert_array_equal(axis.sides(as_users(ratings)), side)

@@ -90,7 +90,8 @@ def test_everyone_places_the_items_that_a_sample_lacks():
     _, lean, matrix = two_camps(0)
     sample = matrix[:300].copy()
     sample[:, 120:] = np.nan
-    axis = find_click_divide(as_users(sample), 0, over_blocks([as_users(matrix)])).axis
+    axis = find_click_divide(as_users(sample)).axis
+    axis = axis.refitted(as_users(sample), over_blocks([as_users(matrix)]))
     assert abs(np.corrcoef(axis.loadings[120:], lean[120:])[0, 1]) > 0.9
 
 

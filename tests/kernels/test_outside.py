@@ -82,7 +82,6 @@ def test_the_dial_takes_the_best_of_each_kind_and_its_baseline_any_outside_item(
             np.testing.assert_array_equal(
                 lists.items[row, lists.opposite[row] == is_opposite], best
             )
-    random = random_outside(scores, ~IS_OWN, 10, 0.3, CLICKS, 0)
-    np.testing.assert_array_equal(random.items[~lists.opposite], lists.items[~lists.opposite])
-    np.testing.assert_array_equal(~np.take_along_axis(IS_OWN, random.items, 1), lists.opposite)
-    assert random.scores[random.opposite].mean() == pytest.approx(0.5, abs=0.03)
+    random = random_outside(scores, ~IS_OWN, 10, CLICKS.keys, 0)
+    assert not np.take_along_axis(IS_OWN, random.items, 1).any()
+    assert random.scores.mean() == pytest.approx(0.5, abs=0.03)

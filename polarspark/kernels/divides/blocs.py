@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.vq import vq
-from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
 
 from polarspark.kernels.divides.placement import Placement, place_by_clicks, place_by_ratings
 from polarspark.kernels.divides.valleys import are_apart
 from polarspark.kernels.users import Users
+from polarspark.options.divides import MAX_BLOCS
 
-MAX_BLOCS = 8
 _MIN_USERS = 4
 _CLUSTERED_USERS, _SILHOUETTE_USERS, _STARTS = 4000, 1000, 8
 
@@ -62,11 +60,15 @@ def find_blocs(
 
 def _clustered(points: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
     """The points of each cluster, the largest first."""
+    from sklearn.cluster import KMeans  # slow to import, and no task needs it
+
     found = KMeans(count, n_init=_STARTS, random_state=seed).fit_predict(points)
     return sorted((points[found == each] for each in np.unique(found)), key=len, reverse=True)
 
 
 def _silhouette(groups: list[np.ndarray], seed: int) -> float:
+    from sklearn.metrics import silhouette_score
+
     numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     points = np.vstack(groups)
     return silhouette_score(points, numbers, sample_size=_SILHOUETTE_USERS, random_state=seed)

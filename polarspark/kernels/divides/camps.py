@@ -17,6 +17,7 @@ from polarspark.kernels.divides.divide import (
     in_first_half,
     oriented_cut,
     position_histogram,
+    two_means,
 )
 from polarspark.kernels.sparse import with_data
 from polarspark.kernels.users import Users, minus_row_means
@@ -42,13 +43,21 @@ class Axis:
         """-1 or 1; 0 for a user with under two ratings, whose own mean leaves nothing to go by."""
         return np.where(self.positions(users) > 0, 1, -1) * (users.counts > 1)
 
+    def refitted(self, sample: Users, everyone: SumOverUsers) -> "Axis":
+        """Each item's mean and loading, by least squares on the positions of all who rated it."""
+        count, ratings, residuals, places, products, squares = everyone(partial(_regression, self))
+        count = np.maximum(count, 1)
+        loadings = (products - residuals * places / count) / (squares - places**2 / count + 1)
+        axis = Axis((ratings / count).astype(np.float32), loadings, self.ridge, 0.0)
+        histogram = position_histogram(axis.positions(sample)[sample.counts > 1])
+        return replace(axis, cut=two_means(histogram)[0])
 
-def find_divide(total: SumOverUsers, seed: int = 0, everyone: SumOverUsers | None = None) -> Divide:
-    """`total(f)` must return the sum of `f(block)` over all blocks of users.
+    def mirrored(self) -> "Axis":
+        return replace(self, loadings=-self.loadings, cut=-self.cut)
 
-    If those users are a sample, `everyone` adds up over all. It is used once, to place the items
-    that the sample says little about.
-    """
+
+def find_divide(total: SumOverUsers, seed: int = 0) -> Divide:
+    """`total(f)` must return the sum of `f(block)` over all blocks of users."""
     sums, *raters = total(partial(_item_totals, seed)).T
     counts = raters[0]
     means = (sums / np.maximum(counts, 1)).astype(np.float32)
@@ -58,8 +67,6 @@ def find_divide(total: SumOverUsers, seed: int = 0, everyone: SumOverUsers | Non
         if min(map(_correlation, before.T, loadings.T)) > 0.9999:
             break
     axis = Axis(means, loadings[:, 0], float(_user_ridge(loadings, counts)[0]), 0.0)
-    if everyone:
-        axis = _refitted(axis, everyone)
     *histogram, users, variance, unexplained = total(partial(_spread, axis))
     sign, cut = oriented_cut(np.array(histogram), axis.loadings)
     axis = replace(axis, loadings=sign * axis.loadings, cut=cut)
@@ -72,14 +79,6 @@ def find_divide(total: SumOverUsers, seed: int = 0, everyone: SumOverUsers | Non
     beyond_chance = 1 - left * free / (free - used) if free > used else 0.0
     totals = camp_totals(total, axis, are_clicks=False)
     return Divide(axis, totals, float(agreement), float(1 - left), float(beyond_chance))
-
-
-def _refitted(axis: Axis, everyone: SumOverUsers) -> Axis:
-    """Each item's mean and loading by least squares on the positions of all who rated it."""
-    count, ratings, residuals, positions, products, squares = everyone(partial(_regression, axis))
-    count = np.maximum(count, 1)
-    loadings = (products - residuals * positions / count) / (squares - positions**2 / count + 1)
-    return replace(axis, means=(ratings / count).astype(np.float32), loadings=loadings)
 
 
 def _regression(axis: Axis, users: Users) -> np.ndarray:

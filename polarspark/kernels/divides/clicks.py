@@ -48,6 +48,18 @@ class ClickAxis:
     def sides(self, users: Users) -> np.ndarray:
         return np.where(self.positions(users) > 0, 1, -1) * (self._known(users) > 1)
 
+    def refitted(self, sample: Users, everyone: SumOverUsers) -> "ClickAxis":
+        """An unknown item is loaded like the known ones whose users stand where its users do."""
+        counts, sums = everyone(partial(_audiences, self))
+        audience, is_known = sums / (counts + MIN_USERS), self.loadings != 0
+        weighted = counts * audience * is_known
+        slope = weighted @ self.loadings / (weighted @ audience + 1e-30)
+        rare = slope * audience * (counts >= MIN_USERS)
+        return replace(self, loadings=np.where(is_known, self.loadings, rare))
+
+    def mirrored(self) -> "ClickAxis":
+        return replace(self, loadings=-self.loadings, cut=-self.cut)
+
     def _known(self, users: Users) -> np.ndarray:
         return presence(users.ratings) @ (self.loadings != 0)
 
@@ -87,10 +99,7 @@ def core(users: Users) -> tuple[Users, np.ndarray]:
     return Users(met[active], users.keys[active]), items
 
 
-def find_click_divide(
-    users: Users, seed: int = 0, everyone: SumOverUsers | None = None
-) -> ClickDivide:
-    """If `users` are a sample, `everyone` adds up over all; it places the items that it lacks."""
+def find_click_divide(users: Users, seed: int = 0) -> ClickDivide:
     n_items, own = users.ratings.shape[1], over_blocks([users])
     fitted, items = core(users)
     if len(fitted) < 2 * MIN_USERS:
@@ -109,8 +118,6 @@ def find_click_divide(
     axis = ClickAxis(loadings, _ridge(met), cut)
     positions = (sign * places / spread - cut)[:, None]
     is_split = are_apart([positions[positions[:, 0] <= 0], positions[positions[:, 0] > 0]])
-    if everyone:
-        axis = _with_rare_items(axis, everyone)
     return ClickDivide(
         axis,
         camp_totals(own, axis, are_clicks=True),
@@ -152,16 +159,6 @@ def _agreement(users: Users, seed: int) -> float:
         return float(np.linalg.norm(fit) / (np.linalg.norm(axis) + 1e-30))
 
     return min(recovered(one[:, 0], other), recovered(other[:, 0], one))
-
-
-def _with_rare_items(axis: ClickAxis, everyone: SumOverUsers) -> ClickAxis:
-    """An item that the sample lacks is loaded like known items whose users stand where its do."""
-    counts, sums = everyone(partial(_audiences, axis))
-    audience, known = sums / (counts + MIN_USERS), axis.loadings != 0
-    weighted = counts[known] * audience[known]
-    slope = weighted @ axis.loadings[known] / max(float(weighted @ audience[known]), 1e-30)
-    rare = slope * audience * (counts >= MIN_USERS)
-    return replace(axis, loadings=np.where(known, axis.loadings, rare))
 
 
 def _audiences(axis: ClickAxis, users: Users) -> np.ndarray:

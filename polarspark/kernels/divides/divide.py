@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from polarspark.kernels.divides.leans import MARGIN, GroupTotals, group_sums, item_sides
+from polarspark.kernels.divides.leans import GroupTotals, group_sums
 from polarspark.kernels.users import Users
 
 Summand = Callable[[Users], np.ndarray]
@@ -25,6 +25,12 @@ class Placing(Protocol):
 
     def sides(self, users: Users) -> np.ndarray:
         """-1 for camp 0 and 1 for camp 1; 0 for a user who gives too little to go by."""
+
+    def refitted(self, sample: Users, everyone: SumOverUsers) -> "Placing":
+        """After a fit to `sample`: one pass over everyone places the items that it lacked."""
+
+    def mirrored(self) -> "Placing":
+        """With the camps swapped."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +51,6 @@ class Divide:
     def error(self) -> np.ndarray:
         """The standard error of `lean`."""
         return self.totals.lean()[1]
-
-    @property
-    def means(self) -> np.ndarray:
-        return self.totals.means
-
-    def opposite(self, margin: float = MARGIN) -> np.ndarray:
-        """Which items the other camp clearly prefers. Index it by side: rows 0, 1 and -1."""
-        return np.array([[0], [1], [-1]]) * item_sides(self.lean, self.error, margin) < 0
 
     @property
     def counts(self) -> np.ndarray:

@@ -53,16 +53,30 @@ class GroupTotals:
     @property
     def means(self) -> np.ndarray:
         """The mean rating, NaN without any. Of clicks, the share of the group that clicked."""
+        return quotient(self.counts if self.are_clicks else self.sums, self.voters)
+
+    @property
+    def voters(self) -> np.ndarray:
+        """Who had a say on each item: those who rated it, or for clicks the whole group."""
+        return (
+            np.broadcast_to(self.sizes[:, None], self.counts.shape)
+            if self.are_clicks
+            else self.counts
+        )
+
+    @property
+    def shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shares of the voters against and for. Clicks say nothing against."""
         if self.are_clicks:
-            return quotient(self.counts, self.sizes[:, None])
-        return quotient(self.sums, self.counts)
+            return np.full(self.counts.shape, np.nan), self.means
+        return quotient(self.low, self.counts), quotient(self.high, self.counts)
 
     @property
     def variances(self) -> np.ndarray:
         """Of `means`. Two pseudo-ratings keep a few equal ratings from looking certain."""
         if self.are_clicks:
-            smoothed = (self.counts + 1) / (self.sizes[:, None] + 2)
-            return quotient(smoothed * (1 - smoothed), self.sizes[:, None])
+            smoothed = (self.counts + 1) / (self.voters + 2)
+            return quotient(smoothed * (1 - smoothed), self.voters)
         scatter = self.squares - self.sums * self.means + 2 * (RANGE / 4) ** 2
         return scatter / (self.counts + 2) / np.maximum(self.counts, 1)
 

@@ -38,6 +38,9 @@ class Outside(Protocol):
         candidates, padded with -1.
         """
 
+    def covers(self, users: Users, labels: np.ndarray | None = None) -> np.ndarray:
+        """The users whose side or taste is known. Given labels, only those who have one."""
+
     def for_items(self, numbers: np.ndarray) -> Self:
         """The same for another catalogue, given each item's old number; -1 is never outside."""
 
@@ -64,6 +67,9 @@ class _TwoSides(_ItemArrays):
 
     def user_sides(self, users: Users, labels: np.ndarray | None) -> np.ndarray:
         return self.sides(users)
+
+    def covers(self, users: Users, labels: np.ndarray | None = None) -> np.ndarray:
+        return (self.sides(users) if labels is None else labels) != 0
 
     def mask(
         self, users: Users, labels: np.ndarray | None = None, items: Items = None
@@ -111,6 +117,9 @@ class _Unfamiliar(_ItemArrays):
 
     traits: np.ndarray
     lifts: np.ndarray
+
+    def covers(self, users: Users, labels: np.ndarray | None = None) -> np.ndarray:
+        return users.counts > 0
 
     def mask(
         self, users: Users, labels: np.ndarray | None = None, items: Items = None

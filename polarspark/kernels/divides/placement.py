@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
 from polarspark.kernels.divides.clicks import MAX_ITEMS, core
 from polarspark.kernels.divides.correspondence import commonest, leading_axes, shuffled, widened
@@ -48,6 +47,8 @@ def place_by_ratings(users: Users, seed: int) -> RatingPlacement:
     """Alternating least squares from the singular vectors. A user's own mean is part of the fit:
     in a parliament, voting yes more often than others is a position.
     """
+    from sklearn.utils.extmath import randomized_svd  # slow to import, and no task needs it
+
     means = column_sums(users.ratings, users.ratings.data)
     means /= np.maximum(column_sums(users.ratings), 1)
     items = commonest(users.ratings, 1, MAX_ITEMS)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polarspark.kernels.divides.outside import Outside
-from polarspark.kernels.top_k import Pick, top_k
+from polarspark.kernels.top_k import Lists, Pick, top_k
 from polarspark.kernels.users import Users
 
 _MIN_HEAD, _HEAD_SHARE = 2048, 0.2
@@ -68,31 +68,27 @@ def dial_lists(
     `scores` has -inf for what may not be listed. `draws`, from 0 to 1, round each user's quota.
     `pick` chooses k from a block of scores; by default, the best.
     """
-    pick = pick or partial(top_k, k=k)
-    opposite, other = (pick(_without(scores, hidden)) for hidden in (~is_outside, is_outside))
+    opposite, other = best_of_each_kind(scores, is_outside, pick or partial(top_k, k=k))
     return bridge_lists(*opposite, *other, k, discovery, draws)
 
 
+def best_of_each_kind(
+    scores: np.ndarray, is_outside: np.ndarray, pick: Pick
+) -> tuple[Lists, Lists]:
+    """The outside items and the others that a list may draw on, at any setting of the dial."""
+    return pick(_without(scores, ~is_outside)), pick(_without(scores, is_outside))
+
+
 def random_outside(
-    scores: np.ndarray,
-    is_outside: np.ndarray,
-    k: int,
-    discovery: ArrayLike,
-    users: Users,
-    seed: int,
-    pick: Pick | None = None,
-) -> BridgedLists:
-    """The obvious alternative to `dial_lists`: the same lists, with outside items at random."""
+    scores: np.ndarray, is_outside: np.ndarray, k: int, keys: np.ndarray, seed: int
+) -> Lists:
+    """The obvious alternative to the best outside items: k at random, by each user's key."""
     drawn = np.full((len(scores), min(k, scores.shape[1])), -1)
-    for row, (key, allowed) in enumerate(
-        zip(users.keys, is_outside & (scores > -np.inf), strict=True)
-    ):
-        pool = np.flatnonzero(allowed)
+    for row, is_allowed in enumerate(is_outside & (scores > -np.inf)):
+        pool, rng = np.flatnonzero(is_allowed), np.random.default_rng([seed, int(keys[row])])
         size = min(k, len(pool))
-        drawn[row, :size] = np.random.default_rng([seed, int(key)]).choice(pool, size, False)
-    other = (pick or partial(top_k, k=k))(_without(scores, is_outside))
-    opposite = drawn, np.take_along_axis(scores, drawn, axis=1)
-    return bridge_lists(*opposite, *other, k, discovery, users.draw(seed))
+        drawn[row, :size] = rng.choice(pool, size, replace=False)
+    return Lists(drawn, np.take_along_axis(scores, drawn, axis=1))
 
 
 def _without(scores: np.ndarray, hidden: np.ndarray) -> np.ndarray:
