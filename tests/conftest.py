@@ -11,6 +11,11 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 KIND = os.environ.get("POLARSPARK_TEST_SPARK", "classic")
 
 
+def pytest_itemcollected(item):
+    if "spark" in item.fixturenames:
+        item.add_marker("spark")
+
+
 def pytest_runtest_setup(item):
     if KIND != "classic" and item.get_closest_marker("jvm"):
         pytest.skip("it needs classic Spark")

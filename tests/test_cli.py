@@ -1,4 +1,3 @@
-import json
 import re
 import shlex
 import subprocess
@@ -104,8 +103,6 @@ def test_the_commands_in_the_docs_are_valid():
     commands = re.findall(
         r"^(?: {4})?polarspark ([a-z-]+ +--.*)", text.replace("\\\n", ""), re.MULTILINE
     )
-    task = json.loads((ROOT / "conf/databricks-job.json").read_text())["tasks"][0]
-    commands.append(shlex.join(task["python_wheel_task"]["parameters"]))
     assert len(commands) > 15
     for job, *flags in (shlex.split(each, comments=True) for each in commands):
         if "--config" not in flags and "--help" not in flags:

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from functools import partial
 from importlib import import_module, metadata
 from typing import Any
 
@@ -11,8 +11,9 @@ import pyspark
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from polarspark.engine import runtime
-from polarspark.engine.sessions import Demands, check_java, job_session, starts_own_engine
+from polarspark.engine import embedded, runtime
+from polarspark.engine.local_spark import check_java, users_settings
+from polarspark.engine.sessions import Demands, has_java, job_session, starts_own_engine
 from polarspark.errors import InputError
 from polarspark.options.doctor import DoctorJob
 
@@ -24,9 +25,13 @@ ON_EXECUTORS = {
     "scipy": ("scipy", "1.10"),
     "sklearn": ("scikit-learn", "1.3"),
     "charset_normalizer": ("charset-normalizer", "3.3"),
+    "lazy_loader": ("lazy-loader", "0.3"),
     "pydantic": ("pydantic", "2.7"),
     "psutil": ("psutil", "5.9"),
-    "regex": ("regex", "2023"),
+    "pyreadstat": ("pyreadstat", "1.3"),
+    "python_calamine": ("python-calamine", "0.3"),
+    "regex": ("regex", "2023.6"),
+    "threadpoolctl": ("threadpoolctl", "3.1"),
     "vaderSentiment": ("vaderSentiment", "3.3"),
 }
 ON_DRIVER = ON_EXECUTORS | {
@@ -35,23 +40,39 @@ ON_DRIVER = ON_EXECUTORS | {
     "jinja2": ("jinja2", "3.1"),
     "matplotlib": ("matplotlib", "3.7"),
     "networkx": ("networkx", "3.1"),
+    "plotly": ("plotly", "5.15"),
+    "rich": ("rich", "13.6"),
     "tomli_w": ("tomli-w", "1.0"),
 }
 
 
 def run(options: DoctorJob) -> None:
-    passed = [_report(lambda: _check_packages(ON_DRIVER, _probe()(list(ON_DRIVER)), "the driver"))]
-    with ExitStack() as stack:
-        if not starts_own_engine() or _report(lambda: f"Java {check_java()}"):
-            spark = stack.enter_context(job_session("doctor", Demands(is_small=True)))
-            passed.append(_report(lambda: _check_spark(spark)))
-            passed.append(
-                _report(lambda: _check_executors(spark)) and _report(lambda: _check_arrow(spark))
-            )
-        else:
-            passed.append(False)
-    if not all(passed):
+    on_driver = _probe()(list(ON_DRIVER))
+    is_sound = _report(lambda: _check_packages(ON_DRIVER, on_driver, "the driver"))
+    # With a package amiss, the engines would fail too, and point away from the cause.
+    results = [_check_engine(each) for each in _engines(options.engine)] if is_sound else [False]
+    if not all(results):
         raise InputError("The set-up has faults. Mend those marked FAULT, and run doctor again.")
+
+
+def _engines(asked: str) -> list[str]:
+    if asked != "auto" or not starts_own_engine() or "spark.master" in users_settings():
+        return [asked]
+    if missing := embedded.why_missing():
+        print(f"note   {missing} Small jobs would take a fraction of the time.")
+        return ["spark"]
+    if not has_java():
+        print("note   There is no Java that suits Spark, so every job runs on the embedded engine.")
+        return ["embedded"]
+    return ["embedded", "spark"]
+
+
+def _check_engine(engine: str) -> bool:
+    if engine != "embedded" and starts_own_engine() and not _report(lambda: f"Java {check_java()}"):
+        return False
+    with job_session("doctor", Demands(engine, is_small=True)) as spark:
+        checks = [_check_spark, _check_executors, _check_arrow]
+        return all(_report(partial(check, spark)) for check in checks)
 
 
 def _report(check: Callable[[], str]) -> bool:
@@ -75,6 +96,14 @@ def _probe() -> Callable[[list[str]], dict[str, str]]:
                 found[name] = str(version or metadata.version(packages.get(name, name)))
             except Exception as error:  # a package built for another NumPy raises anything
                 found[name] = f"!{type(error).__name__}: {error}"
+        for name in {"pandas", "pyarrow"}.intersection(modules):
+            try:  # each pyspark has minimums of its own, which pip does not always enforce
+                getattr(
+                    import_module("pyspark.sql.pandas.utils"), f"require_minimum_{name}_version"
+                )()
+            except Exception as error:
+                if minimum := re.search(r">= (\d+\.\d+)", str(error)):
+                    found[f"oldest {name}"] = minimum[1]
         return found
 
     return versions
@@ -86,14 +115,16 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 def _check_packages(needed: dict[str, tuple[str, str]], found: dict[str, str], where: str) -> str:
     def faults() -> Iterator[tuple[str, str]]:
-        for module, (package, oldest) in needed.items():
+        for module, (package, ours) in needed.items():
             version = found[module]
+            oldest = max(ours, found.get(f"oldest {module}", ours), key=_numbers)
+            wanted = f"'{package}>={oldest}{',<3' * (package == 'pandas')}'"
             if version.startswith("!"):
-                yield f"{package} does not import ({version[1:]})", f"'{package}>={oldest}'"
+                yield f"{package} does not import ({version[1:]})", wanted
             elif _numbers(version) < _numbers(oldest):
-                yield f"{package} {version} is too old", f"'{package}>={oldest}'"
+                yield f"{package} {version} is too old", wanted
             elif package == "pandas" and _numbers(version) >= (3,):
-                yield f"pandas {version} is newer than pyspark supports", "'pandas<3'"
+                yield f"pandas {version} is newer than pyspark supports", wanted
 
     if wrong := dict(faults()):
         raise InputError(
@@ -111,6 +142,8 @@ def _check_spark(spark: SparkSession) -> str:
             f"pyspark is {pyspark.__version__} but Spark is {version}. "
             f"Unset SPARK_HOME, or run: pip install pyspark=={version}"
         )
+    if embedded.is_running():
+        return f"The embedded engine, Sail {metadata.version('pysail')}"
     return f"Spark {version} on {sc.master if sc else 'Spark Connect'}"
 
 
@@ -149,9 +182,14 @@ def _check_arrow(spark: SparkSession) -> str:
     try:
         spark.range(2).mapInArrow(same, "id long").collect()
     except Exception as error:
+        is_java = re.search(r"sun\.misc\.Unsafe|DirectByteBuffer", str(error))
+        cure = (
+            "Use Java 17: Spark 3.5's Arrow fails on 21 and later."
+            if is_java
+            else "Install the pandas and pyarrow that this pyspark asks for on every node."
+        )
         raise InputError(
-            f"Arrow batches do not pass between Spark and Python ({_cause(error)}). Use a Java "
-            "that this Spark supports: 17 suits all, while Spark 3.5's Arrow fails on 21 and later."
+            f"Arrow batches do not pass between Spark and Python ({_cause(error)}). {cure}"
         ) from None
     return "Arrow batches pass between Spark and Python"
 

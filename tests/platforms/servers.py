@@ -24,6 +24,10 @@ def environment():
     return kept | own | {"SPARK_HOME": str(SPARK_BIN.parent)}
 
 
+def without_java():
+    return environment() | {"PATH": "", "JAVA_HOME": ""}
+
+
 def free_port():
     with socket.create_server((LOOPBACK, 0)) as server:
         return server.getsockname()[1]

@@ -1,18 +1,28 @@
-"""Every job on a standalone cluster gives what it gives in local mode."""
+"""Every job gives on a cluster, and on the embedded engine, what it gives in local mode."""
 
 import json
 import shutil
 import subprocess
+import sys
 import time
+from functools import cache
 from pathlib import Path
 
-import pandas as pd
 import psutil
 import pytest
 
 import polarspark
 from benchmarks.workloads import SIZES, as_flags, workloads
-from tests.platforms.servers import LOOPBACK, ROOT, SPARK_BIN, as_conf, running, standalone_cluster
+from tests.platforms.results import assert_same_tables
+from tests.platforms.servers import (
+    LOOPBACK,
+    ROOT,
+    SPARK_BIN,
+    as_conf,
+    running,
+    standalone_cluster,
+    without_java,
+)
 
 pytestmark = pytest.mark.platform
 JOBS = list(workloads(Path(), SIZES["tiny"]))
@@ -43,21 +53,6 @@ def launch(job, options, output):
     ]
 
 
-def assert_same_tables(one, other):
-    names = [sorted(each.parent.name for each in f.glob("*/_SUCCESS")) for f in (one, other)]
-    assert names[0] == names[1] != []
-    for name in names[0]:
-        tables = [pd.read_parquet(folder / name) for folder in (one, other)]
-        if "metric" in tables[0]:
-            tables = [table[~table["metric"].str.contains("second")] for table in tables]
-        tables = [table.drop(columns="seconds", errors="ignore") for table in tables]
-        keys = [c for c in tables[0] if tables[0][c].dtype.kind != "f"]
-        ordered = [
-            t.sort_values(keys, key=lambda c: c.astype(str), ignore_index=True) for t in tables
-        ]
-        pd.testing.assert_frame_equal(*ordered, rtol=1e-4, atol=1e-5, obj=name)
-
-
 @pytest.fixture(scope="module")
 def results(cluster, tiny_inputs, tmp_path_factory):
     folder, jobs = tmp_path_factory.mktemp("cluster"), workloads(tiny_inputs, SIZES["tiny"])
@@ -74,14 +69,37 @@ def results(cluster, tiny_inputs, tmp_path_factory):
     ) as submitted:
         log = submitted.communicate(timeout=1200)[0]
     assert submitted.returncode == 0, log[-5000:]
-    return folder, jobs
+    return folder
+
+
+@pytest.fixture(scope="module")
+def local_result(spark, tiny_inputs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("local")
+
+    @cache
+    def result(job):
+        options = workloads(tiny_inputs, SIZES["tiny"])[job]
+        polarspark.run_job(job, spark, output=folder / job, **options)
+        return folder / job
+
+    return result
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_the_cluster_gives_the_local_result(spark, results, job, tmp_path):
-    folder, jobs = results
-    polarspark.run_job(job, spark, output=tmp_path / "local", **jobs[job])
-    assert_same_tables(folder / job, tmp_path / "local")
+def test_the_cluster_gives_the_local_result(results, local_result, job):
+    assert_same_tables(results / job, local_result(job))
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_without_java_the_embedded_engine_gives_sparks_result(
+    tiny_inputs, local_result, job, tmp_path
+):
+    options = workloads(tiny_inputs, SIZES["tiny"])[job]
+    command = [sys.executable, *launch(job, options, tmp_path / "out")]
+    done = subprocess.run(command, env=without_java(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads((tmp_path / "out/run.json").read_text())["engine"] == "embedded"
+    assert_same_tables(tmp_path / "out", local_result(job))
 
 
 @pytest.mark.parametrize("solver", ["mllib", "arrow"])

@@ -1,8 +1,12 @@
+import re
+import tomllib
+
 import pytest
 
 from polarspark import InputError, cli
 from polarspark.engine import local_spark
 from polarspark.tasks import doctor
+from tests.platforms.servers import ROOT
 
 
 @pytest.mark.smoke
@@ -16,6 +20,23 @@ def test_missing_and_old_packages_on_executors_come_with_their_cure(spark, capsy
     monkeypatch.setattr(doctor, "ON_EXECUTORS", needed)
     assert cli.main(["doctor"]) == 2
     assert "pip install 'absent-package>=1' 'numpy>=99'" in capsys.readouterr().out
+
+
+def test_a_pandas_too_old_for_this_pyspark_is_named_and_java_is_not(capsys, monkeypatch):
+    def newer_pyspark():
+        raise ImportError("[UNSUPPORTED_PACKAGE_VERSION] Pandas >= 2.9.0 must be installed")
+
+    monkeypatch.setattr("pyspark.sql.pandas.utils.require_minimum_pandas_version", newer_pyspark)
+    assert cli.main(["doctor"]) == 2
+    said = capsys.readouterr().out
+    assert "pip install 'pandas>=2.9,<3'" in said
+    assert "Java" not in said
+
+
+def test_it_checks_every_dependency():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    oldest = (re.match(r"([\w-]+).*?>=(\d+(?:\.\d+)?)", each).groups() for each in declared)
+    assert dict(doctor.ON_DRIVER.values()) == dict(oldest)
 
 
 @pytest.mark.jvm

@@ -21,7 +21,7 @@ from rich.console import Console
 from rich.text import Text
 
 import polarspark
-from polarspark.engine import runtime, table_files
+from polarspark.engine import embedded, runtime, table_files
 from polarspark.engine.paths import LocalPath, Location, locate
 from polarspark.errors import InputError
 from polarspark.io.ratings.packed import Ratings
@@ -205,6 +205,7 @@ class Run:
             "job": self.job,
             **self.facts,
             "options": self.options.model_dump(mode="json"),
+            "engine": "embedded" if embedded.is_running() else "spark",
             "versions": {
                 "polarspark": polarspark.__version__,
                 "python": platform.python_version(),
