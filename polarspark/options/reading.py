@@ -17,7 +17,19 @@ def _as_pairs(value: Any) -> Any:
 
 class ReadOptions(Options):
     format: Literal[
-        "auto", "csv", "json", "parquet", "orc", "delta", "table", "netflix", "wide", "histograms"
+        "auto",
+        "csv",
+        "json",
+        "parquet",
+        "orc",
+        "delta",
+        "table",
+        "excel",
+        "spss",
+        "stata",
+        "netflix",
+        "wide",
+        "histograms",
     ] = "auto"
     """What the input is. Only table, wide and histograms cannot be told from the file itself."""
     encoding: str | None = None

@@ -2,8 +2,8 @@
 
 import csv
 import io
-import json
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,11 @@ from hypothesis import strategies as st
 
 from polarspark import InputError
 from polarspark.engine import packed_tables
-from polarspark.io.formats import byte_ranges, delimited, json_records, netflix, text
+from polarspark.io.formats import csv_layout, csv_records, decoding, json_records, netflix, pieces
+from polarspark.io.formats.base import RecordShape
+from polarspark.io.formats.byte_ranges import Range
+from polarspark.io.formats.files import File
+from polarspark.io.formats.pieces import Piece
 from polarspark.io.ratings.reader import RATINGS
 from polarspark.io.ratings.repeats import drop_repeats
 from polarspark.io.table import cells
@@ -24,7 +28,7 @@ NOISE = st.text(st.sampled_from([*'12a:,;"\\ \t\n\n\r\xa0é{}[]', "\x1f", "\u202
 
 def lines_of(data, chunk, encoding="utf-8"):
     data = data.encode(encoding) if isinstance(data, str) else data
-    return text.decode((data[at : at + chunk] for at in range(0, len(data), chunk)), encoding)
+    return decoding.decode((data[at : at + chunk] for at in range(0, len(data), chunk)), encoding)
 
 
 def rows_of(tables):
@@ -35,13 +39,22 @@ def rows_of(tables):
 @given(NOISE, st.integers(1, 30))
 def test_netflix_gives_each_line_the_film_above_it(noise, chunk):
     film, expected = None, []
-    for line in noise.replace("\r\n", "\n").replace("\r", "\n").split("\n"):
+    for number, line in enumerate(noise.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if line.strip(" \t,").endswith(":"):
             film = line.strip(" \t,")[:-1].strip()
         elif line.replace(",", "").strip():
-            expected.append((film, line))
-    rows = rows_of(netflix.parse(lines_of(noise + "\n", chunk), None))
-    assert [(row["item_id"], row["row"]) for row in rows] == expected
+            expected.append((film, number))
+    rows = rows_of(netflix.ratings_in(Piece(lines_of(noise + "\n", chunk)), None))
+    assert [(row["item_id"], row["place"]["number"]) for row in rows] == expected
+
+
+def cut_anywhere(path, content, data, cut):
+    """The pieces that tasks would read, had the file been split at some drawn offsets."""
+    path.write_bytes(content)
+    file = File(str(path), len(content))
+    cuts = sorted(data.draw(st.sets(st.integers(1, len(content) - 1), max_size=4)))
+    ranges = [Range(file, *ends) for ends in pairwise([0, *cuts, len(content)])]
+    return [piece for each in ranges for piece in pieces.read_range(each, cut, "utf-8")]
 
 
 @fuzz
@@ -49,27 +62,30 @@ def test_netflix_gives_each_line_the_film_above_it(noise, chunk):
     st.lists(st.sampled_from(["1:", "22:\r", "7,5,2005-01-01", "", "x"]), min_size=1, max_size=12),
     st.data(),
 )
-def test_byte_ranges_cut_only_before_a_film(tmp_path_factory, lines, data):
-    path, content = (
-        tmp_path_factory.getbasetemp() / "ranges.txt",
-        "\n".join([*lines, "end"]).encode(),
-    )
-    path.write_bytes(content)
-    cuts = sorted(data.draw(st.sets(st.integers(1, len(content) - 1), max_size=4)))
-    ranges = [
-        [str(path), *ends, len(content), netflix.FILM_LINE]
-        for ends in zip([0, *cuts], [*cuts, len(content)], strict=True)
-    ]
-    pieces = [b"".join(chunks) for *_, chunks in byte_ranges.read(json.dumps(ranges), 5)]
-    assert b"".join(pieces) == content
-    assert all(piece.split(b"\n")[0].strip().endswith(b":") for piece in pieces[1:] if piece)
+def test_byte_ranges_leave_each_rating_with_its_film(tmp_path_factory, lines, data):
+    content = "\n".join([*lines, "end"])
+    path = tmp_path_factory.getbasetemp() / "ranges.txt"
+    found = cut_anywhere(path, content.encode(), data, netflix.next_film)
+    whole = Piece(lines_of(content, 999), path.name)
+    rows = [row for piece in found for row in rows_of(netflix.ratings_in(piece, None))]
+    assert rows == rows_of(netflix.ratings_in(whole, None))
+
+
+RECORDS = st.lists(
+    st.tuples(*[st.text('ab,;"\n é', min_size=1, max_size=6)] * 3), min_size=1, max_size=8
+)
+ABC = {"a": 0, "b": 1, "c": 2}
+
+
+def as_csv(records, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **dialect).writerows(records)
+    return file.getvalue()
 
 
 @fuzz
 @given(
-    st.lists(
-        st.tuples(*[st.text('ab,;"\n é', min_size=1, max_size=6)] * 3), min_size=1, max_size=8
-    ),
+    RECORDS,
     st.sampled_from(",;\t|"),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from(["utf-8", "utf-16", "cp1252"]),
@@ -77,11 +93,26 @@ def test_byte_ranges_cut_only_before_a_film(tmp_path_factory, lines, data):
 )
 def test_what_the_csv_module_writes_is_read_back(records, separator, quoting, encoding, chunk):
     records = [("x" + a + "x", "y" + b + "y", "z" + c + "z") for a, b, c in records]
-    file = io.StringIO()
-    csv.writer(file, delimiter=separator, quoting=quoting).writerows(records)
-    layout = delimited.Layout(separator, tuple("abc"), None, 0, {"a": 0, "b": 1, "c": 2})
-    rows = rows_of(delimited.split(lines_of(file.getvalue(), chunk, encoding), layout, set()))
+    written = as_csv(records, delimiter=separator, quoting=quoting)
+    layout = csv_layout.Layout(separator, tuple("abc"), None, 0, ABC)
+    rows = rows_of(csv_records.split(Piece(lines_of(written, chunk, encoding)), layout, set()))
     assert [(row["a"], row["b"], row["c"]) for row in rows] == records
+
+
+@fuzz
+@given(RECORDS, st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), st.data())
+def test_byte_ranges_never_cut_a_quoted_cell(tmp_path_factory, records, quoting, data):
+    records = [("x" + a, b, c) for a, b, c in records]
+    content = as_csv(records, quoting=quoting).encode()
+    path = tmp_path_factory.getbasetemp() / "ranges.csv"
+    layout = csv_layout.Layout(",", tuple("abc"), None, 0, ABC)
+    found = cut_anywhere(path, content, data, csv_records.next_record)
+    rows = [row for piece in found for row in rows_of(csv_records.split(piece, layout, set()))]
+    assert [(row["a"], row["b"], row["c"]) for row in rows] == [
+        tuple(map(str.strip, record)) for record in records
+    ]
+    starts = np.cumsum([1, *("".join(record).count("\n") + 1 for record in records)])
+    assert [row["place"]["number"] for row in rows] == starts[:-1].tolist()
 
 
 @fuzz
@@ -89,21 +120,26 @@ def test_what_the_csv_module_writes_is_read_back(records, separator, quoting, en
 def test_any_text_is_split_or_refused_and_no_line_vanishes(noise, chunk):
     lines = [line for each in lines_of(noise + "\n", 999) for line in each.to_pylist()]
     try:
-        layout = delimited.sniff(lines, RATINGS, {}, "input")
+        layout = csv_layout.sniff(lines, RATINGS, {}, "input")
     except InputError:
         return
-    kept = "".join(
-        row["row"] for row in rows_of(delimited.split(lines_of(noise + "\n", chunk), layout, set()))
-    )
-    assert kept.count("1") == noise.count("1") or layout.header
+    found = list(csv_records.records_in(lines_of(noise + "\n", chunk), layout, 0))
+    kept = "".join(line for records in found for line in records.written.to_pylist())
+    assert kept.count("1") == noise.count("1")
+    for records in found:
+        assert len(csv_records.select(records, Piece(iter([])), layout, set())) <= len(
+            records.cells
+        )
 
 
 @fuzz
 @given(st.binary(max_size=60), NOISE)
 def test_any_bytes_become_json_rows_or_rejects(data, noise):
     chunks = list(lines_of(data + noise.encode() + b"\n", 7))
-    rows = rows_of(json_records.parse(chunks, {"user_id": "u"}, {"user_id"}))
-    assert len(rows) == sum(bool(line.strip()) for chunk in chunks for line in chunk.to_pylist())
+    shape = RecordShape({"user_id": "u"}, lambda record: [record])
+    rows = rows_of(json_records.tables((json_records.of_lines(chunks), None), shape, {"user_id"}))
+    lines = [line.strip() for chunk in chunks for line in chunk.to_pylist()]
+    assert len(rows) == sum(bool(line.strip("\ufeff\0,")) for line in lines)
 
 
 @fuzz

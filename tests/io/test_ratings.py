@@ -79,7 +79,7 @@ def test_files_of_one_folder_may_differ_in_order_and_encoding(load, tmp_path):
         load(None, "parts/*.csv")
 
 
-@pytest.fixture(params=["read by the tasks", "read by Spark"])
+@pytest.fixture(params=["read by the tasks", pytest.param("read by Spark", marks=pytest.mark.jvm)])
 def small_splits(request, spark, monkeypatch):
     if request.param == "read by Spark":  # as on any file system but the local one
         monkeypatch.setattr("polarspark.io.formats.sources.local_path", lambda *_: None)
@@ -165,7 +165,12 @@ def test_every_bad_row_is_counted_and_kept(load):
     text = ("user,item,rating\n" + good + "\n".join(bad)).encode().replace(b"\xef\xbf\xbd", b"\x81")
     account = load(text, scale="1:5", encoding="utf-8").counts
     assert (account.read, account.used) == (409, 400)
-    assert {row.row: row.reason for row in account.rejects.collect()} == bad
+    places = (f"ratings.csv, line {n}" for n in range(402, 411))
+    expected = [
+        (why, place if "fields" in why else f"{place}: {line}")
+        for place, (line, why) in zip(places, bad.items(), strict=True)
+    ]
+    assert sorted(map(tuple, account.rejects.collect())) == sorted(expected)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +183,7 @@ def test_every_bad_row_is_counted_and_kept(load):
         ("user,item,opinion\na,b,1\na,c,5\n", {}, "columns=.rating=opinion"),
         ("user,item,rating\n1,1,4\n", {"columns": "user=uid"}, "names 'uid'"),
         ("user,item,rating,rating\n1,1,4,5\n", {}, "two columns named rating"),
-        ("user,item,rating\n1,1,4\n2,1,x\n", {}, "(?s)1 of the 2 rows.*'2,1,x'"),
+        ("user,item,rating\n1,1,4\n2,1,x\n", {}, "(?s)1 of the 2 rows.*line 3: 2,1,x"),
         ("user,item,rating\n1,1,4\n2,1,9\n", {"scale": "1:5"}, "outside scale="),
         ("user,item,rating,date\n1,1,4,01/02/2024\n", {}, "day first or month first"),
         ("u,item,rating\n" + "1,1,1\n2,1,3\n3,1,5\n" * 99 + "4,1,99\n", {}, r"\(99\)"),

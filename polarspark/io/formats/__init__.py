@@ -1,1 +1,1 @@
-"""A file a format, and one registry of them."""
+"""Input formats, a file each, declared in `registry`; and how their files are found and read."""

@@ -1,8 +1,9 @@
-"""The Netflix Prize layout: a line `123:`, then that film's `user,rating,date` lines."""
+"""The format `netflix`: a line `123:`, then that film's `user,rating,date` lines."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,30 +11,69 @@ import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
 from polarspark.errors import InputError
-from polarspark.io.formats import delimited
+from polarspark.io.formats import csv_records, pieces
+from polarspark.io.formats.base import RawTable, Request
+from polarspark.io.formats.csv_layout import Layout
+from polarspark.io.formats.pieces import Piece
 from polarspark.io.formats.sources import Source
-from polarspark.io.formats.text import Piece, piece_key, spark_lines
 from polarspark.io.table import cells
 
-FIELDS = ("user_id", "rating", "timestamp")
-FILM_LINE = r"\n[^\n:,]*:[ \t\r,]*\n"
-
-_LAYOUT = delimited.Layout(",", FIELDS, None, 0, {name: i for i, name in enumerate(FIELDS)})
+_FIELDS = ("user_id", "rating", "timestamp")
+_LAYOUT = Layout(",", _FIELDS, None, 0, {name: at for at, name in enumerate(_FIELDS)})
+_FILM_LINE = re.compile(rb"\n[^\n:,]*:[ \t\r,]*\n")
 _PADDING = " \t\r,"  # a spreadsheet pads the film's line to three cells
+_BLANK = "," + "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
-def is_netflix(lines: Sequence[str]) -> bool:
-    first = next((line for line in lines if line.strip(_PADDING)), "")
-    return bool(re.fullmatch(r"\d+:", first.strip(_PADDING)))
+def is_netflix(source: Source, request: Request) -> bool:
+    first = next((line for line in source.head_lines if line.strip(_PADDING)), "")
+    return "rating" in request.spec.positions and bool(re.fullmatch(r"\d+:", first.strip(_PADDING)))
 
 
-def films_carried_in(source: Source) -> dict[int, str | None]:
+def open_netflix(source: Source, request: Request) -> RawTable:
+    if "rating" not in request.spec.positions:
+        raise InputError(
+            f"`--format netflix` holds ratings, not {request.spec.what}. Leave it out."
+        )
+    carried = _films_carried_in(source) if pieces.is_split_by_spark(source) else {}
+    text = pieces.open_text(source, next_film)
+    pieces_in, names = text.pieces_in, ("item_id", *_FIELDS)
+
+    def parse(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+        for piece in pieces_in(batches):
+            if piece.key and not piece.starts_file and piece.key not in carried:
+                raise InputError(
+                    "The input, or the size of the cluster, changed while it was read. Retry."
+                )
+            yield from ratings_in(piece, carried.get(piece.key))
+
+    head = next(ratings_in(Piece(iter([pa.array(source.head_lines)])), None)).select(names)
+    return RawTable(
+        source.name,
+        text.frame,
+        parse,
+        {name: name for name in names},
+        names,
+        lambda name: head[name].to_pylist(),
+        lambda: [list(row.values()) for row in head.to_pylist()],
+        notes=text.notes,
+        known_size=text.known_size,
+    )
+
+
+def next_film(data: Any, offset: int) -> int:
+    """A `Cut` that leaves every rating with its film."""
+    match = _FILM_LINE.search(data, offset - 1)
+    return match.start() + 1 if match else len(data)
+
+
+def _films_carried_in(source: Source) -> dict[int, str | None]:
     """For each piece of a split file, the film that its first lines belong to."""
     line = F.btrim("value", F.lit(_PADDING))
     film = F.when(F.col("value").contains(":") & line.endswith(":"), line)
-    placed = spark_lines(source).where("_metadata.file_block_length < _metadata.file_size")
+    placed = pieces.spark_lines(source).where("_metadata.file_block_length < _metadata.file_size")
     placed = placed.select(
-        piece_key().alias("piece"),
+        pieces.piece_key().alias("piece"),
         F.col("_metadata.file_path").alias("file"),
         F.col("_metadata.file_block_start").alias("start"),
         film.alias("film"),
@@ -52,29 +92,19 @@ def films_carried_in(source: Source) -> dict[int, str | None]:
     return carried
 
 
-def parse_piece(piece: Piece, carried: dict[int, str | None] | None) -> Iterator[pa.Table]:
-    """`carried` is None where every piece starts at a FILM_LINE."""
-    if carried is None:
-        return parse(piece.lines, None)
-    if not piece.starts_file and piece.key not in carried:
-        raise InputError("The input, or the size of the cluster, changed while it was read. Retry.")
-    return parse(piece.lines, carried.get(piece.key))
-
-
-def parse(chunks: Iterable[pa.Array], film: str | None) -> Iterator[pa.Table]:
-    """Tables of item_id, FIELDS, `reason` and `row`; `film` is the one open at the start."""
-    for lines in chunks:
+def ratings_in(piece: Piece, film: str | None) -> Iterator[pa.Table]:
+    """Tables of the fields, `reason` and `place`; `film` is the one that is open at the start."""
+    done = 0
+    for lines in piece.lines:
         trimmed = pc.ascii_trim(lines, _PADDING)
         opens_film = cells.mask(pc.ends_with(trimmed, ":"))
         named = pc.utf8_slice_codeunits(trimmed.filter(pa.array(opens_film)), 0, -1)
         films = pa.concat_arrays([pa.array([film], pa.string()), pc.utf8_trim_whitespace(named)])
         film = films[-1].as_py()
-        is_rating = ~opens_film & cells.mask(
-            pc.binary_length(pc.utf8_trim(trimmed, _BLANK)).cast("bool")
-        )
+        is_rating = ~opens_film & cells.mask(pc.not_equal(pc.utf8_trim(trimmed, _BLANK), ""))
         rows = lines.filter(pa.array(is_rating))
-        table = delimited.select(pc.split_pattern(rows, ","), rows, _LAYOUT, set())
+        indices = np.flatnonzero(is_rating) + done
+        records = csv_records.Records(pc.split_pattern(rows, ","), rows, indices)
+        table = csv_records.select(records, piece, _LAYOUT, set())
         yield table.append_column("item_id", films.take(np.cumsum(opens_film)[is_rating]))
-
-
-_BLANK = "," + "".join(filter(str.isspace, map(chr, range(0x3001))))
+        done += len(lines)

@@ -1,145 +1,154 @@
-"""From what the user named (a file, folder, glob or table) to the files and their format."""
+"""What the user named: a file, a folder, a glob, an archive or a part of one, or a table."""
 
-import glob
-import os
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote
 
-import pyarrow as pa
-from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from polarspark.engine import runtime
-from polarspark.engine.paths import LocalPath, local_path, locate
+from polarspark.engine.paths import LocalPath, local_path
 from polarspark.errors import InputError
+from polarspark.io.formats import decoding, listing
+from polarspark.io.formats.decoding import HEAD_BYTES
+from polarspark.io.formats.files import File
 
-HEAD_BYTES = 2**20
-STRUCTURED = ("parquet", "orc", "delta", "table")
+MAX_FETCHED_BYTES = 2**30
 
-_NOT_DATA = re.compile(r"[._].*|(readme|licen[cs]e)(\..*)?|thumbs\.db", re.IGNORECASE)
-_NOT_READ = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save it as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV",
-    b"\xfd7zXZ": "compressed with xz, which Spark does not read. Unpack it, or use gzip",
-    b"\x1f\x8b": "compressed with gzip. Give it a name that ends in .gz",
-    b"SQLite format 3": "a SQLite database. Export the table as CSV",
-}
+_PART_OF_FILE = re.compile(r"(.+?\.(?:zip|xls[xmb]?|ods))/(.+)", re.IGNORECASE)
+_FIRST_LINES = 5000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
-    """An input. `files` are ready for Spark's readers; `head` is the start of the first one."""
+    """An input, looked at only as far as it is asked about. It stays on the driver."""
 
     spark: SparkSession
     name: str
-    format: str  # one of STRUCTURED, or "text"
-    files: tuple[str, ...]
-    head: bytes = b""
-    local: tuple[Path, ...] = ()  # the files, if the tasks may open them themselves
+    what: str  # the table that is wanted, such as "ratings"
+    given_encoding: str | None = None
+    to_csv: Callable[[File], Iterator[bytes]] | None = None  # for a format that is read as CSV
+    _fetched: dict[str, bytes] = field(default_factory=dict, repr=False)
 
-    def load(self) -> DataFrame:
-        """A structured source as Spark reads it."""
-        try:
-            if self.format == "table":
-                frame = self.spark.read.table(self.files[0])
-            else:
-                frame = self.spark.read.format(self.format).load(list(self.files))
-            frame.schema  # noqa: B018 (Connect finds out only now)
-        except AnalysisException as error:
-            cause = str(error).splitlines()[0]
-            raise InputError(f"Cannot read {self.name}. Check its name. {cause}") from None
-        return frame
+    @cached_property
+    def _path_and_part(self) -> tuple[str, str]:
+        if match := _PART_OF_FILE.fullmatch(self.name):
+            outer = local_path(self.spark, match[1])
+            if not (outer and outer.is_dir()):
+                return match[1], match[2]
+        return self.name, ""
 
+    @property
+    def part(self) -> str:
+        """What follows the name of an archive or a workbook, as in ml.zip/ratings.csv."""
+        return self._path_and_part[1]
 
-def find_source(spark: SparkSession, path: str | os.PathLike[str], format: str = "auto") -> Source:
-    """List the files of an input and tell its format from the first one's head."""
-    name = os.fspath(path)
-    if format == "table" or name.startswith("table:"):
-        return Source(spark, name, "table", (name.removeprefix("table:"),))
-    local = local_path(spark, name)
-    whole = runtime.literal(local.uri) if local else name
-    if format == "delta" or (local and (local / "_delta_log").exists()):
-        return Source(spark, name, "delta", (whole,))
-    if local:
-        paths = _local_files(name, local.path)
-        files = tuple(runtime.literal(LocalPath(each).uri) for each in paths)
-        head = _local_head(paths[0])
-    else:
-        files = _remote_files(spark, name)
-        head = _remote_head(spark, files[0])
-    found = {b"PAR": "parquet", b"ORC": "orc"}.get(head[:3], "text") if b"\0" in head else "text"
-    if format in STRUCTURED or found != "text":
-        # A whole folder keeps the columns that its subfolders are named after.
-        whole_folder = not local or (local.is_dir() and _has_partitions(local.path))
-        kind = format if format in STRUCTURED else found
-        return Source(spark, name, kind, (whole,) if whole_folder else files)
-    for magic, what in _NOT_READ.items():
-        if head.startswith(magic):
-            raise InputError(f"{name} is {what}.")
-    is_direct = local and local.uri.startswith("file:") and runtime.tasks_see_local_files(spark)
-    return Source(spark, name, "text", files, head, tuple(paths) if is_direct else ())
+    @cached_property
+    def local(self) -> LocalPath | None:
+        return local_path(self.spark, self._path_and_part[0])
 
+    @property
+    def root(self) -> str:
+        """The whole input, for Spark's readers."""
+        return runtime.literal(self.local.uri) if self.local else self.name
 
-def _has_partitions(folder: Path) -> bool:
-    return any("=" in child.name and child.is_dir() for child in folder.iterdir())
+    @cached_property
+    def is_direct(self) -> bool:
+        """Whether the tasks can open the files themselves."""
+        is_on_disk = self.local is not None and self.local.uri.startswith("file:")
+        return is_on_disk and runtime.tasks_see_local_files(self.spark)
 
+    @cached_property
+    def files(self) -> list[File]:
+        path = self._path_and_part[0]
+        if self.local:
+            listed = listing.local_files(path, self.local.path)
+        else:
+            listed = listing.remote_files(self.spark, path)
+        files = [each for file in listed for each in self._unzipped(file)]
+        if not files:
+            raise InputError(f"{self.name} is empty. Name a file or folder that holds rows.")
+        return files if self.part else listing.files_of_table(files, self.what)
 
-def _local_files(name: str, path: Path) -> list[Path]:
-    if path.is_file() and path.name.startswith(("_", ".")):
-        raise InputError(f"Spark skips files whose names start with _ or a dot. Rename {name}.")
-    matches = [path] if path.exists() else [Path(each) for each in glob.glob(str(path))]  # noqa: PTH207
-    if not matches:
-        raise InputError(f"{name} does not exist. Check the path; it resolves to {path}.")
-    files = sorted(
-        file
-        for match in matches
-        for file in (match.rglob("*") if match.is_dir() else [match])
-        if file.is_file()
-        and file.stat().st_size
-        and (file == path or not _is_not_data(file.name))
-        and not any(map(_is_not_data, file.relative_to(match).parts))
-    )
-    if not files:
-        raise InputError(f"{name} is empty. Name a file or folder that holds rows.")
-    if odd := next((file for file in files if ":" in file.name), None):
-        raise InputError(f"Spark cannot read a file with a colon in its name. Rename {odd}.")
-    return files
+    def _unzipped(self, file: File) -> list[File]:
+        if not file.name.lower().endswith(".zip"):
+            return [file]
+        members = listing.only_data(self.on_driver(file).members())
+        named = [
+            each
+            for each in members
+            if f"/{self.part}/" in f"/{each.member}/"
+            or fnmatchcase(f"/{each.member}", f"*/{self.part}")
+        ]
+        if self.part and not named:
+            names = ", ".join(each.member for each in members[:9])
+            raise InputError(f"{file.name} holds no {self.part}. Name one of its files: {names}.")
+        return named if self.part else members
 
+    def spark_paths(self, files: Sequence[File] = ()) -> list[str]:
+        """The files, for Spark's readers."""
+        paths = list(dict.fromkeys(file.path for file in files or self.files))
+        if not self.local:
+            return list(map(runtime.literal, paths))
+        if odd := next((path for path in paths if re.match("[._]|.*:", Path(path).name)), None):
+            raise InputError(
+                f"Spark cannot read a file whose name has a colon, or starts with _ or a dot. "
+                f"Rename {odd}."
+            )
+        return [runtime.literal(LocalPath(Path(path)).uri) for path in paths]
 
-def _is_not_data(name: str) -> bool:
-    return bool(_NOT_DATA.fullmatch(name))
+    def contents(self, files: Sequence[File] = ()) -> DataFrame:
+        """Columns: path, content. This is how a file that only Python can read gets to it."""
+        for file in files or self.files:
+            if file.size > MAX_FETCHED_BYTES and not file.member:
+                raise InputError(
+                    f"{file} would have to pass through Spark in one piece, which may take "
+                    f"{MAX_FETCHED_BYTES // 2**30} GiB. Copy it to a local disk, or save it as CSV."
+                )
+        reader = self.spark.read.format("binaryFile")
+        return reader.load(self.spark_paths(files)).select("path", "content")
 
+    def on_driver(self, file: File) -> File:
+        """The file in a form that this process can read."""
+        if self.local:
+            return file
+        if file.path not in self._fetched:
+            self._fetched[file.path] = runtime.collect(self.contents([file]))["content"][0].as_py()
+        return replace(file, content=self._fetched[file.path])
 
-def _local_head(path: Path) -> bytes:
-    try:
-        with pa.input_stream(str(path), compression="detect") as stream:
-            return stream.read(HEAD_BYTES)
-    except OSError as error:
-        raise InputError(f"Cannot read {path} ({error}). Check that it is whole.") from None
+    @cached_property
+    def head(self) -> bytes:
+        """The start of the first file, unpacked."""
+        first = self.files[0]
+        if not (self.local or self.to_csv) and first.spark_can_unpack:
+            return self._remote_head()
+        first, head = self.on_driver(first), b""
+        for chunk in self.to_csv(first) if self.to_csv else first.chunks(0, HEAD_BYTES):
+            if len(head := head + chunk) >= HEAD_BYTES:
+                break
+        return head[:HEAD_BYTES]
 
+    def _remote_head(self) -> bytes:
+        lines = self.spark.read.text(self.spark_paths(self.files[:1]), lineSep="\n")
+        lines = lines.select(F.substring(F.col("value").cast("binary"), 1, HEAD_BYTES))
+        count = _FIRST_LINES
+        while True:
+            found = runtime.collect(lines.limit(count)).column(0).to_pylist()
+            head = b"\n".join(found)
+            if len(found) < count or len(head) >= HEAD_BYTES:
+                break
+            count *= 1 + HEAD_BYTES // len(head)
+        is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return head[: min(len(head) // 2 * 2 if is_utf16 else len(head), HEAD_BYTES)]
 
-def _remote_files(spark: SparkSession, name: str) -> tuple[str, ...]:
-    try:
-        listing = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(name)
-        rows = listing.where("length > 0").select("path").collect()
-    except AnalysisException:
-        raise InputError(f"{name} does not exist. Check the path.") from None
-    except Exception:
-        locate(spark, name)  # says so if the file system itself is the trouble
-        raise
-    files = sorted(unquote(row.path) for row in rows)
-    files = [file for file in files if not _is_not_data(file.rpartition("/")[2])]
-    if not files:
-        raise InputError(f"{name} is empty. Name a file or folder that holds rows.")
-    return tuple(map(runtime.literal, files))
+    @cached_property
+    def encoding(self) -> str:
+        return self.given_encoding or decoding.detect_encoding(self.head)
 
-
-def _remote_head(spark: SparkSession, file: str) -> bytes:
-    lines = spark.read.text(file, lineSep="\n").limit(5000)
-    rows = lines.select(F.substring(F.col("value").cast("binary"), 1, HEAD_BYTES)).collect()
-    head = b"\n".join(bytes(row[0]) for row in rows)[:HEAD_BYTES]
-    is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return head[: len(head) // 2 * 2] if is_utf16 else head
+    @cached_property
+    def head_lines(self) -> list[str]:
+        return decoding.head_lines(self.head, self.encoding)

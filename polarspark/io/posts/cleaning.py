@@ -9,73 +9,109 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from polarspark.io.formats.decoding import contains
+from polarspark.io.formats.json_records import NOT_WHOLE
+from polarspark.io.posts import authors
+from polarspark.io.posts.languages import language_codes
+from polarspark.io.posts.records import RETWEET_PREFIX
 from polarspark.io.table import row_counts
 from polarspark.io.table.cells import mask
+from polarspark.io.table.row_counts import OTHER_LANGUAGE, RETWEET
 from polarspark.io.table.typed_table import reject
 from polarspark.options.posts import PostsOptions
 
 MAX_POST_CHARS = 100_000
 MAX_TAGS_PER_POST = 1000
-RETWEET = "skipped retweet"
-OTHER_LANGUAGE = "skipped other language"
+NOT_PUBLIC = "skipped post that is not public"
 TOO_LONG = f"skipped post of over {MAX_POST_CHARS:,} characters"
 TOO_MANY_TAGS = f"skipped post with over {MAX_TAGS_PER_POST:,} hashtags"
+UNREADABLE_TIMES = "unreadable_times"
 
-Purpose = Literal["posts", "queries", "tags"]
-"""Queries may be empty. For "tags", a post without any is only counted, so a stub of it is kept."""
+Purpose = Literal["posts", "queries", "tags", "sides"]
+"""Queries may be empty. For "tags" and "sides", a post without a tag is only counted, so a stub of
+it is kept. Authors are read only for "posts" and "sides"."""
 STUB_CHARS = 32
 
+_BAD_TIME = "created_at is not a time"
 # A post is worth having without its id or its time.
-_FORGIVEN = pa.array(["post_id was rounded by a spreadsheet", "created_at is not a time"])
-_ROUNDED = r"^\d([.,]\d+)?[eE]\+\d+$"
-_NO_LANGUAGE = r"^(|und|unknown|na|null|none|zxx|q[a-z]{2})$"
+_FORGIVEN = pa.array(["post_id was rounded by a spreadsheet", f"post_id {NOT_WHOLE}", _BAD_TIME])
 _ENTITY = r"&#?\w{1,32};"
-_RETWEET_PREFIX = r"^\s*RT\s+@[\w.-]+:?\s*"
+_SAYS = {
+    "is_retweet": r"^(?i:true|t|y|yes|rt|retweet|[1-9].*)$",  # or gives the id of an original
+    "post_type": r"(?i)^(retweet|repost)$|\b(retweeted|reposted)\b",
+    "visibility": r"^(?i:private|direct|limited|followers|specified)$",
+}
 
 
 def clean(table: pa.Table, options: PostsOptions, purpose: Purpose) -> pa.Table:
-    """The same rows without `is_retweet`, some with a new `reason`."""
+    """The same rows, some with a new `reason`, and with `mentions` if they have an author."""
     columns = {name: table[name].combine_chunks() for name in table.column_names}
-    reason = columns["reason"]
-    reason = pc.if_else(pc.is_in(reason, _FORGIVEN), None, reason)
-    unreadable = pc.and_(reason.is_valid(), pc.invert(pc.starts_with(reason, "skipped ")))
+    has_bad_time = pc.equal(columns["reason"], _BAD_TIME).fill_null(False)
+    reason = pc.if_else(pc.is_in(columns["reason"], _FORGIVEN), None, columns["reason"])
 
     text = columns["text"].fill_null("")
     too_long = mask(pc.greater(pc.binary_length(text), MAX_POST_CHARS))
     if too_long.any():
         too_long = mask(pc.greater(pc.utf8_length(text), MAX_POST_CHARS))
         text = pc.if_else(too_long, "", text)
-    text = _rewrite(text, pc.match_substring_regex(text, "^<p[ >]"), _without_html)
-    text = _rewrite(text, pc.match_substring_regex(text, _ENTITY), _decoded)
-    prefixed = pc.match_substring_regex(text, _RETWEET_PREFIX)
-    if options.retweets == "drop":
-        reason = reject(reason, mask(prefixed) | _is_set(columns.get("is_retweet"), table), RETWEET)
-    else:
+    text = _without_markup(text)
+    if "author_id" in columns:
+        given = columns.get("retweeted_account")
+        columns["retweeted_account"] = authors.retweeted_accounts(text, given)
+    prefixed = pc.match_substring_regex(text, RETWEET_PREFIX)
+    is_retweet = mask(prefixed) | _says(table, "is_retweet") | _says(table, "post_type")
+    places_authors = bool(columns.keys() & {"author_id", "label"})
+    if options.retweets == "keep" or places_authors:
         text = _rewrite(text, prefixed, _without_retweet_marks)
-    reason = reject(reason, too_long, TOO_LONG)
-    reason = reject(reason, _has_too_many_tags(text), TOO_MANY_TAGS)
+
+    unfit = {
+        NOT_PUBLIC: _says(table, "visibility"),
+        TOO_LONG: too_long,
+        TOO_MANY_TAGS: _has_too_many_tags(text),
+    }
+    if "lang" in columns:
+        columns["lang"] = language_codes(columns["lang"])
+        if options.language:
+            wanted = language_codes(pa.array(options.language))
+            is_other = pc.and_not(columns["lang"].is_valid(), pc.is_in(columns["lang"], wanted))
+            unfit[OTHER_LANGUAGE] = mask(is_other)
+    if options.retweets == "drop":
+        reason = reject(reason, is_retweet & ~unfit[NOT_PUBLIC], RETWEET)
+    for why, where in unfit.items():
+        reason = reject(reason, where, why)
     if purpose != "queries":
         blank = pc.or_(pc.equal(pc.binary_length(text), 0), pc.utf8_is_space(text))
         reason = reject(reason, mask(blank), row_counts.empty("text"))
-    if purpose == "tags":
+
+    # A dropped retweet still tells its author's side, unless it is unfit in another way too.
+    is_unfit = np.logical_or.reduce(list(unfit.values()))
+    if is_unfit.any():
+        text = pc.if_else(is_unfit, "", text)
+    for name in columns.keys() & {"author_id", "label"}:
+        columns[name] = pc.if_else(is_unfit, None, authors.names(columns[name]))
+    if "author_id" in columns:
+        columns["mentions"] = authors.mentions(text)
+    if purpose in ("tags", "sides"):
         signed = pc.match_substring_regex(text, "[#＃]")
         text = pc.if_else(signed, text, pc.utf8_slice_codeunits(text, 0, STUB_CHARS))
 
-    if "lang" in columns:
-        columns["lang"] = _language(columns["lang"])
-        if options.language:
-            wanted = _language(pa.array(options.language))
-            other = pc.and_not(columns["lang"].is_valid(), pc.is_in(columns["lang"], wanted))
-            reason = reject(reason, mask(other), OTHER_LANGUAGE)
-    label = pa.array([""]).take(np.zeros(len(table), int))
+    # Of a rejected post only the id is kept, and of an address only its end: the rest names people.
+    row = pa.repeat("", len(table))
     if "post_id" in columns:
         columns["post_id"] = _without_rounded(columns["post_id"])
-        # Of a post that was read and set aside only the id is kept: the rest names its author.
         ids = pc.if_else(reason.is_valid(), columns["post_id"], None).cast(pa.string())
-        label = pc.replace_substring_regex(ids, "^.*/", "").fill_null("")
-    row = pc.if_else(unreadable.fill_null(False), columns["row"], label)
-    columns.pop("is_retweet", None)
-    return pa.table(columns | {"text": text, "reason": reason, "row": row})
+        row = pc.replace_substring_regex(ids, "^.*/", "").fill_null("")
+    return pa.table(
+        columns | {"text": text, "reason": reason, "row": row, UNREADABLE_TIMES: has_bad_time}
+    )
+
+
+def _without_markup(text: pa.Array) -> pa.Array:
+    if contains(text, "\\n"):  # twarc's CSV spells out its line breaks, and then has no real one
+        is_spelled = pc.and_not(pc.match_substring(text, "\\n"), pc.match_substring(text, "\n"))
+        text = pc.if_else(is_spelled, pc.replace_substring_regex(text, r"(\\r)?\\n", "\n"), text)
+    text = _rewrite(text, pc.match_substring_regex(text, "^<p[ >]"), _without_html)
+    return _rewrite(text, pc.match_substring_regex(text, _ENTITY), _decoded)
 
 
 def _rewrite(text: pa.Array, where: pa.Array, change: Callable[[str], str]) -> pa.Array:
@@ -95,15 +131,15 @@ def _decoded(text: str) -> str:
 
 def _without_retweet_marks(text: str) -> str:
     """The original is not to be had, so the word that the ellipsis cut goes too."""
-    text = re.sub(_RETWEET_PREFIX, "", text).rstrip()
+    text = re.sub(RETWEET_PREFIX, "", text).rstrip()
     return text[: text.rfind(" ") + 1].rstrip() if text.endswith(("…", "...")) else text
 
 
-def _is_set(flags: pa.Array | None, table: pa.Table) -> np.ndarray:
-    """A column that says true, or gives the id of an original."""
-    if flags is None:
+def _says(table: pa.Table, name: str) -> np.ndarray:
+    """Where the column, if there is one, marks a retweet or a post that is not public."""
+    if name not in table.column_names:
         return np.zeros(len(table), bool)
-    return mask(pc.match_substring_regex(flags.cast(pa.string()), r"^(?i:true|t|yes|[1-9].*)$"))
+    return mask(pc.match_substring_regex(table[name].combine_chunks(), _SAYS[name]))
 
 
 def _has_too_many_tags(text: pa.Array) -> np.ndarray:
@@ -113,19 +149,9 @@ def _has_too_many_tags(text: pa.Array) -> np.ndarray:
     return found
 
 
-def _language(codes: pa.Array) -> pa.Array:
-    """`en-GB` is `en`; Twitter's codes for "undetermined" are null."""
-    distinct = pc.dictionary_encode(codes)
-    lower = pc.utf8_lower(pc.utf8_normalize(distinct.dictionary, "NFKC"))
-    main = pc.replace_substring_regex(lower, r"(?s)^\PL*(\pL*).*", r"\1")
-    return pc.if_else(pc.match_substring_regex(main, _NO_LANGUAGE), None, main).take(
-        distinct.indices
-    )
-
-
 def _without_rounded(ids: pa.Array) -> pa.Array:
     if pa.types.is_floating(ids.type):
         return pc.if_else(pc.greater(pc.abs(ids), 2.0**53), None, ids)
     if pa.types.is_string(ids.type):
-        return pc.if_else(pc.match_substring_regex(ids, _ROUNDED), None, ids)
+        return pc.if_else(pc.match_substring_regex(ids, authors.ROUNDED_ID), None, ids)
     return ids

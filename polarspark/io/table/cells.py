@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from polarspark.errors import InputError
-from polarspark.io.formats.text import contains
+from polarspark.io.formats.decoding import contains
 
 Converted = tuple[pa.Array, np.ndarray]
 TIME_TYPE = pa.timestamp("us", "UTC")

@@ -1,7 +1,8 @@
 """The account of one input: every row read is used, or rejected under a reason."""
 
 import logging
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +17,14 @@ REPEATED = "repeated"
 MARKED_MISSING = "marked as missing"
 OUTSIDE_SCALE = "outside the scale"
 INFINITE = "infinite"
+RETWEET = "skipped retweet"
+OTHER_LANGUAGE = "skipped other language"
 MAX_ROW_CHARS = 100_000  # of a rejected row, as it is kept
+
+_CURES = {
+    RETWEET: "To use retweets, give `--retweets keep`.",
+    OTHER_LANGUAGE: "Check --language.",
+}
 
 
 def empty(name: str) -> str:
@@ -60,16 +68,17 @@ class RowCounts:
         if not self.read:
             raise InputError(f"{self.name} is empty: it has no rows. Name an input that has some.")
         if not self.used:
+            cures = [cure for reason, cure in _CURES.items() if reason in self.rejected]
             raise InputError(
-                f"No row of {self.name} can be used: {self.summary()}. Check --columns.\n"
-                + self.examples(list(self.rejected))
+                f"No row of {self.name} can be used: {self.summary()}. "
+                f"{' '.join(cures) or 'Check --columns.'}\n" + self.examples(list(self.rejected))
             )
         if self.rejected:
             log.warning("%s: %s.", self.name, self.summary())
 
     def examples(self, reasons: list[str]) -> str:
         rows = self.rejects.where(F.col("reason").isin(reasons)).limit(3).collect()
-        return "\n".join(f"  {row.row[:120]!r}: {row.reason}" for row in rows)
+        return "\n".join(f"  {row.row[:160]!r}: {row.reason}" for row in rows)
 
 
 @dataclass(frozen=True)
@@ -80,11 +89,25 @@ class Loaded:
     counts: RowCounts
 
 
-def account(name: str, rows: DataFrame, notes: Mapping[str, Any], max_unreadable: float) -> Loaded:
-    """Split materialized `rows` by their `reason` (null for a good row), count them and check."""
-    by_reason = {row[0]: row[1] for row in rows.groupBy("reason").count().collect()}
+def account(
+    name: str,
+    rows: DataFrame,
+    notes: Mapping[str, Any],
+    max_unreadable: float,
+    flags: Sequence[str] = (),
+) -> Loaded:
+    """Split materialized `rows` by their `reason` (null for a good row), count them and check.
+
+    Each boolean column in `flags` becomes a note: the number of good rows in which it is true.
+    """
+    groups = rows.groupBy("reason", *flags).count().collect()
+    by_reason: Counter[Any] = Counter()
+    for group in groups:
+        by_reason[group.reason] += group["count"]
+    good = [group for group in groups if group.reason is None]
+    flagged = {flag: sum(group["count"] for group in good if group[flag]) for flag in flags}
     used = by_reason.pop(None, 0)
     rejects = rows.where(F.col("reason").isNotNull()).select("reason", "row")
-    counts = RowCounts(name, used, dict(sorted(by_reason.items())), rejects, notes)
+    counts = RowCounts(name, used, dict(sorted(by_reason.items())), rejects, {**notes, **flagged})
     counts.check(max_unreadable)
-    return Loaded(rows.where(F.col("reason").isNull()).drop("reason", "row"), counts)
+    return Loaded(rows.where(F.col("reason").isNull()).drop("reason", "row", *flags), counts)

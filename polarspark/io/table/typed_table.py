@@ -12,10 +12,11 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
 from polarspark.engine import runtime
-from polarspark.io.formats.text import BAD_BYTES
+from polarspark.io.formats.base import Parser, RawTable
+from polarspark.io.formats.decoding import BAD_BYTES
 from polarspark.io.table import cells, row_counts
 from polarspark.io.table.columns import Field, TableSpec
-from polarspark.io.table.raw_table import Input, Parser, RawTable, open_table
+from polarspark.io.table.raw_table import Input, open_table
 from polarspark.io.table.row_counts import Loaded
 from polarspark.options.reading import ReadOptions
 
@@ -38,7 +39,11 @@ _UNREADABLE = {
 
 @dataclass(frozen=True)
 class TypedTable:
-    """In a task, `parse` turns batches of `frame` into tables of `schema`, reason and row."""
+    """In a task, `parse` turns batches of `frame` into tables of `schema`, `reason` and `row`.
+
+    `row` has the cells, as they were written, of a row that is already rejected. Inputs whose
+    rows have a number add `place`.
+    """
 
     name: str
     frame: DataFrame
@@ -95,12 +100,12 @@ def _convert(
             reason = reject(reason, cells.mask(values.is_null()), row_counts.empty(field.name))
         if field.kind in ("number", "share", "count"):
             reason = reject(reason, cells.mask(pc.is_inf(values)), row_counts.INFINITE)
-    row = table["row"] if "row" in table.column_names else pa.nulls(len(table), pa.string())
-    if "row" not in table.column_names and reason.null_count < len(reason):
+    row = pa.nulls(len(table), pa.string())
+    if reason.null_count < len(reason):
         bad = reason.is_valid()
-        described = describe(table.select(list(columns)).filter(bad))
-        row = pc.replace_with_mask(row, bad, described)
-    return pa.table(columns | {"reason": reason, "row": row})
+        row = pc.replace_with_mask(row, bad, describe(table.select(list(columns)).filter(bad)))
+    place = {"place": table["place"]} if "place" in table.column_names else {}
+    return pa.table(columns | {"reason": reason, "row": row} | place)
 
 
 def reject(reason: pa.Array, where: np.ndarray, why: str) -> pa.Array:
@@ -109,7 +114,7 @@ def reject(reason: pa.Array, where: np.ndarray, why: str) -> pa.Array:
 
 
 def describe(table: pa.Table) -> pa.Array:
-    """Rows as text, for those that were not read from text."""
+    """The cells of each row, joined by commas."""
     texts = [
         pa.array([value and value.hex() for value in column.to_pylist()], pa.string())
         if pa.types.is_binary(column.type)
@@ -120,25 +125,37 @@ def describe(table: pa.Table) -> pa.Array:
 
 
 def kept_rows(table: pa.Table) -> pa.Array:
-    """The `row` column as the rejects table keeps it: null for a good row, and of bounded size."""
+    """The `row` of each reject, as in "ratings.csv, line 12: ann,7,four"; null for a good row.
+
+    It holds only the cells that were read: the rest of a line may be anyone's name or address.
+    """
     rejected = table["reason"].combine_chunks().is_valid()
-    rows = table["row"].combine_chunks().filter(rejected)
+    bad = table.filter(rejected)
+    rows = bad["row"].combine_chunks()
     if rows.null_count:
-        described = describe(table.drop_columns(["reason", "row"]).filter(rejected))
-        rows = pc.coalesce(rows, described)
+        fields = [name for name in bad.column_names if name not in ("reason", "row", "place")]
+        rows = pc.coalesce(rows, describe(bad.select(fields)))
     rows = pc.utf8_slice_codeunits(rows, 0, row_counts.MAX_ROW_CHARS)
     rows = pc.replace_substring(rows, BAD_BYTES, "\ufffd")
+    if "place" in bad.column_names:
+        prefix, number = (
+            part.cast(pa.string()) for part in bad["place"].combine_chunks().flatten()
+        )
+        place = pc.binary_join_element_wise(prefix, number, " ")
+        placed = pc.binary_join_element_wise(place, rows, ": ", null_handling="skip")
+        has_cells = pc.not_equal(pc.ascii_trim(rows, ","), "")
+        rows = pc.coalesce(pc.if_else(has_cells, placed, place), rows)
     return pc.replace_with_mask(pa.nulls(len(table), pa.string()), rejected, rows)
 
 
 def table_rows(table: TypedTable) -> DataFrame:
     """Every row, lazily: the fields, `reason` (null for a good row) and `row`."""
-    parse = table.parse
+    parse, names = table.parse, [*table.schema.names, "reason"]
     extra = [T.StructField("reason", T.StringType()), T.StructField("row", T.StringType())]
 
     def to_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for rows in parse(batches):
-            yield from rows.drop_columns(["row"]).append_column("row", kept_rows(rows)).to_batches()
+            yield from rows.select(names).append_column("row", kept_rows(rows)).to_batches()
 
     return table.frame.mapInArrow(to_batches, T.StructType([*table.schema, *extra]))
 
