@@ -1,5 +1,7 @@
 """Arguments in, exit status out."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -25,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """The `polarspark` command."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up, too
     _silence_py4j()
+    _collect_less_garbage()
     try:
         dispatch(sys.argv[1:] if arguments is None else arguments)
     except (Exception, KeyboardInterrupt) as error:
@@ -127,6 +130,12 @@ def _overview() -> str:
         f"Find what divides people, and recommend across the divide.\n\nJobs:\n{jobs}\n\n"
         "polarspark JOB --help lists a job's options."
     )
+
+
+def _collect_less_garbage() -> None:
+    """A small job is mostly imports, whose objects the collector would go through many times."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _silence_py4j() -> None:

@@ -9,6 +9,8 @@ from __future__ import annotations
 import itertools
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
@@ -42,6 +44,16 @@ def _find(number: int) -> Reference:
     return _references[number]
 
 
+@dataclass(frozen=True)
+class _Task:
+    """For `mapInArrow`. A closure would take milliseconds to pickle whenever a plan is sent."""
+
+    function: Reference
+
+    def __call__(self, batches: Batches) -> Iterator[pa.RecordBatch]:
+        return iter(self.function.value(batches))
+
+
 def comes_from_python(frame: Any) -> bool:
     """Whether its last step is `mapInArrow`. Then it has no sort that `each_partition` loses."""
     return type(frame._plan).__name__ == "MapPartitions"
@@ -50,41 +62,38 @@ def comes_from_python(frame: Any) -> bool:
 def each_partition(frame: DataFrame, work: Callable[[Batches], T]) -> list[T]:
     """Run `work` on every partition that has rows, and return its results in their order."""
     from pyspark.sql import functions as F
+    from pyspark.sql.types import IntegerType, StructField, StructType
 
     results: dict[int, T] = {}
-    reference = Reference((work, results))
-
-    def run(batches: Batches) -> Iterator[pa.RecordBatch]:
-        work, results = reference.value
-        filled = (batch for batch in batches if batch.num_rows)
-        for first in filled:
-            rows = (_without_last(batch) for batch in itertools.chain([first], filled))
-            results[first.columns[-1][0].as_py()] = work(rows)
-        return iter(())
-
-    frame.select("*", F.spark_partition_id().alias("__partition")).mapInArrow(
-        run, "nothing int"
-    ).collect()
-    reference.destroy()
+    task = _Task(Reference(partial(_work_on_partition, work, results)))
+    numbered = frame.select("*", F.spark_partition_id().alias("__partition"))
+    numbered.mapInArrow(task, StructType([StructField("nothing", IntegerType())])).collect()
+    task.function.destroy()
     return [results[number] for number in sorted(results)]
 
 
-def _without_last(batch: pa.RecordBatch) -> pa.RecordBatch:
-    return batch.select(range(batch.num_columns - 1))
+def _work_on_partition(
+    work: Callable[[Batches], T], results: dict[int, T], batches: Batches
+) -> Batches:
+    filled = (batch for batch in batches if batch.num_rows)
+    if (first := next(filled, None)) is not None:
+        columns = range(first.num_columns - 1)
+        rows = (batch.select(columns) for batch in itertools.chain([first], filled))
+        results[first.columns[-1][0].as_py()] = work(rows)
+    return ()
 
 
 def generate(
     spark: SparkSession, tasks: int, rows_of: Callable[[int], Batches], schema: StructType | str
 ) -> DataFrame:
     """A DataFrame whose partition n is `rows_of(n)`. That function lives as long as it does."""
-    reference = Reference(rows_of)
 
-    def run(batches: Batches) -> Iterator[pa.RecordBatch]:
+    def rows(batches: Batches) -> Batches:
         for batch in batches:
             for number in batch.column(0).to_pylist():
-                yield from reference.value(number)
+                yield from rows_of(number)
 
-    return spark.range(0, tasks, 1, max(tasks, 1)).mapInArrow(run, schema)
+    return spark.range(0, tasks, 1, max(tasks, 1)).mapInArrow(_Task(Reference(rows)), schema)
 
 
 def copy(frame: DataFrame) -> DataFrame:

@@ -10,7 +10,7 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from polarspark.engine.failures import input_errors
-from polarspark.engine.sessions import ends_with_the_job, job_session
+from polarspark.engine.sessions import choose_engine, ends_with_the_job, job_session
 from polarspark.options.base import Job, Options
 from polarspark.options.config import read_config
 from polarspark.options.jobs import options_of
@@ -49,15 +49,17 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
     module = f"polarspark.tasks.{job.replace('-', '_')}"
     if not isinstance(options, Job):  # these write no folder, and look after themselves
         return import_module(module).run(options) or {}
-    # The job's libraries load while the engine starts.
+    demands = demands_of(options)
     loading = threading.Thread(target=import_module, args=(module,), daemon=True)
-    loading.start()
+    if spark is None and choose_engine(demands) == "spark":
+        loading.start()  # the job's libraries load while the JVM starts
     is_passing = spark is None and ends_with_the_job()
-    started = nullcontext(spark) if spark else job_session(job, demands_of(options))
+    started = nullcontext(spark) if spark else job_session(job, demands)
     with ExitStack() as after_spark, started as session, _without_notices(), input_errors():
         if options.output_tables:
             catalog.check_prefix(session, options.output_tables, is_passing=is_passing)
-        loading.join()
+        if loading.is_alive():
+            loading.join()
         from polarspark.tasks.harness.run import complete
 
         return complete(job, options, session, import_module(module).run, after_spark)
