@@ -11,10 +11,11 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.detect_families import N_BINS, held_out
+from polarspark.io.ratings.scale_inference import infer_scale
 from polarspark.kernels.polarization.measures import rival_measures
 from polarspark.kernels.polarization.resampling import score_interval
 from polarspark.polarization.classifier import THRESHOLD, load_classifier
-from polarspark.scale import Scale, infer_scale
+from polarspark.scale import Scale
 
 _NAMES = {"movieId": "item_id", "comment-id": "item_id", "voter-id": "user_id", "vote": "rating"}
 

@@ -1,4 +1,4 @@
-"""The rating scale: its ends, its bins, and how it is inferred from ratings."""
+"""The rating scale: its ends and its bins."""
 
 from __future__ import annotations
 
@@ -15,15 +15,6 @@ from polarspark.errors import InputError
 MAX_LEVELS = 1001  # A finer scale is continuous; a table of counts may have no more columns.
 MAX_BINS = 11
 FINE_BINS = 10
-
-_RARE = 0.01
-_MISSING_CODES = (-9999, -999, -99, -9, 98, 99, 998, 999, 9999)
-# Smallest first. The second list needs evidence: a hundred ratings that reach both ends.
-_COMMON = (
-    *((0, 1), (-1, 1), (1, 3), (1, 4), (1, 5), (0.5, 5), (-2, 2), (0, 5), (1, 7), (-3, 3)),
-    *((1, 10), (0.5, 10), (0, 10), (-5, 5), (-10, 10), (0, 100), (-100, 100)),
-)
-_LESS_COMMON = ((1, 2), (0, 2), (0, 3), (0, 4), (0, 6), (1, 6), (1, 9), (0, 20), (1, 20))
 
 
 @dataclass(frozen=True)
@@ -125,94 +116,3 @@ def parse_bounds(text: str) -> tuple[float, float]:
         raise InputError(f"--scale takes MIN:MAX, such as 1:5 or -10:10, not {text!r}.") from None
     scale = Scale(low, high)
     return scale.low, scale.high
-
-
-def infer_scale(
-    values: ArrayLike, counts: ArrayLike, bounds: tuple[float, float] | None = None
-) -> Scale:
-    """The smallest common scale that holds `values`, which occur `counts` times.
-
-    With `bounds`, values outside them are ignored and only the levels are inferred.
-    """
-    seen, times = np.asarray(values, dtype=float), np.asarray(counts, dtype=float)
-    usable = np.isfinite(seen) & (times > 0)
-    if bounds:
-        usable &= (seen >= bounds[0]) & (seen <= bounds[1])
-    seen, index = np.unique(seen[usable], return_inverse=True)
-    times = np.bincount(index, times[usable])
-    if bounds is None:
-        if not len(seen):
-            raise InputError("There are no ratings to infer a scale from. Check the rating column.")
-        bounds = _ends(seen, times)
-        _refuse_strays(seen, times)
-        if bounds == (0, 10) and times[seen == 0].sum() > times.sum() / 2:
-            raise InputError(
-                f"{times[0] / times.sum():.0%} of the ratings are 0 on a scale of 0 to 10. If 0 "
-                "means 'not rated', pass --missing 0. If it is a rating, pass --scale 0:10."
-            )
-    low, high = float(bounds[0]), float(bounds[1])
-    return Scale(low, high, _levels(seen, times, Scale(low, high)))
-
-
-def _ends(values: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
-    least, most = float(values[0]), float(values[-1])
-    if (least, most) in _LESS_COMMON and counts.sum() >= 100:
-        return least, most
-    half_stars = (values % 0.5 == 0).all() and (values % 1 != 0).any()
-    if half_stars and least >= 0.5 and 1 < most <= 5:
-        return 0.5, 5
-    own = (least, most) if least < most else (min(least, 0), max(most, 0))
-    return next(((low, high) for low, high in _COMMON if low <= least and most <= high), own)
-
-
-def _levels(values: np.ndarray, counts: np.ndarray, ends: Scale) -> int | None:
-    def on_grid(levels: int) -> np.ndarray:
-        steps = ends.to_unit(values) * (levels - 1)
-        return np.abs(steps - np.round(steps)) < 1e-3
-
-    grids = range(2, MAX_LEVELS + 1) if len(values) <= MAX_LEVELS else ()
-    coarsest = next((levels for levels in grids if on_grid(levels).all()), None)
-    if coarsest == len(values) and 4 <= coarsest <= MAX_BINS:
-        return coarsest
-    # Whole or half points, though some go unused or a few values fall between them.
-    usual = [int(n) + 1 for n in (ends.span, 2 * ends.span) if n % 1 == 0 and n < MAX_BINS]
-    exact = [levels for levels in usual if on_grid(levels).all()]
-    if exact or (coarsest and coarsest <= MAX_BINS):
-        return exact[0] if exact else coarsest
-    close = (levels for levels in usual if counts[~on_grid(levels)].sum() < _RARE * counts.sum())
-    return next(close, coarsest)
-
-
-def _refuse_strays(values: np.ndarray, counts: np.ndarray) -> None:
-    for stray in (_missing_codes(values), _rare_outliers(values, counts)):
-        ends = _ends(values[~stray], counts[~stray])
-        if ends != _ends(values, counts):
-            named = ", ".join(f"{value:g}" for value in values[stray][:5])
-            raise InputError(
-                f"{counts[stray].sum():,.0f} of {counts.sum():,.0f} ratings ({named}) lie far "
-                f"outside the rest, which fit {ends[0]:g} to {ends[1]:g}. Pass --scale "
-                f"{ends[0]:g}:{ends[1]:g} to reject them, --missing {values[stray][0]:g} if that "
-                "means 'not rated', or a wider --scale MIN:MAX if they are real."
-            )
-
-
-def _missing_codes(values: np.ndarray) -> np.ndarray:
-    """Codes for 'no answer' that cannot be ratings, however often they occur."""
-    coded = np.isin(values, (*_MISSING_CODES, -1))
-    rest = values[~coded]
-    if len(rest) < 3:
-        return np.zeros(len(values), dtype=bool)
-    beyond = np.maximum(rest[0] - values, values - rest[-1])
-    return coded & np.where(values == -1, rest[0] > 0, beyond > 2 * (rest[-1] - rest[0]))
-
-
-def _rare_outliers(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Values in the outer 1% that are cut off from the rest by more than a step."""
-    share = counts / counts.sum()
-    core = np.flatnonzero((np.cumsum(share) >= _RARE) & (np.cumsum(share[::-1])[::-1] >= _RARE))
-    bulk = values[core]
-    step = np.median(np.diff(bulk)) if len(bulk) > 1 else 1.0
-    if len(bulk) > MAX_BINS and (bulk % 0.5 != 0).any():
-        step = max(step, (bulk[-1] - bulk[0]) / FINE_BINS)
-    run = np.concatenate([[0], np.cumsum(np.diff(values) > step * 1.001)])
-    return (run < run[core[0]]) | (run > run[core[-1]])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from polarspark.errors import InputError
-from polarspark.scale import Scale, infer_scale, parse_bounds
+from polarspark.io.ratings.scale_inference import infer_scale
+from polarspark.scale import Scale, parse_bounds
 
 STARS = dict.fromkeys(range(1, 6), 1000)
 

@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from polarspark.engine import runtime
+from polarspark.io.ratings.scale_inference import infer_scale
 from polarspark.io.scaled import on_scale
 from polarspark.io.table import row_counts
 from polarspark.io.table.columns import ITEM, RATING, USER, Field, TableSpec
@@ -16,7 +17,7 @@ from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import read_table
 from polarspark.options.ratings import RatingsOptions
 from polarspark.options.reading import ReadOptions
-from polarspark.scale import infer_scale, parse_bounds
+from polarspark.scale import parse_bounds
 
 _REVIEW_FIELDS = (
     Field("review_id", "review", "id", required=False, may_be_empty=True),

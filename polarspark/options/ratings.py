@@ -1,11 +1,12 @@
 """Options that say what the ratings of an input mean."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
+from polarspark.errors import InputError
 from polarspark.options.base import PathText, Several
-from polarspark.options.reading import ReadingJob, ReadOptions
+from polarspark.options.reading import ReadingJob, ReadOptions, _as_pairs
 
 
 def _as_range(value: Any) -> Any:
@@ -14,11 +15,30 @@ def _as_range(value: Any) -> Any:
     return ":".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
-class RatingsOptions(ReadOptions):
+class ScaleOptions(ReadOptions):
     scale: Annotated[str | None, BeforeValidator(_as_range)] = None
     """The rating scale as MIN:MAX. Inferred and printed when absent."""
     missing: Several[float] = ()
     """Values that mean "not rated", such as 0 or 99."""
+
+
+class RatingsOptions(ScaleOptions):
+    values: Annotated[str | None, BeforeValidator(_as_pairs)] = None
+    """The rating that each word or code stands for, as in "yea=1,nay=0". Others are not rated."""
+    counts: bool = False
+    """The rating column says how much, as plays do: every row is a like, and more counts more."""
+    exclude_columns: Several[str] = ()
+    """(wide) Columns that are no items. A * stands for any text."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.counts and self.scale:
+            raise InputError("Counts have no scale. Give either --counts or --scale")
+        if self.exclude_columns and self.format != "wide":
+            raise InputError(
+                "--exclude-columns is for a table with a column an item: add `--format wide`"
+            )
+        return self
 
 
 class RatingsJob(RatingsOptions, ReadingJob):

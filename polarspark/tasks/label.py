@@ -9,7 +9,7 @@ from polarspark.engine import runtime
 from polarspark.engine.paths import local_path
 from polarspark.engine.sessions import job_session
 from polarspark.errors import InputError
-from polarspark.io.ratings.histograms import read_histograms
+from polarspark.io.ratings.histograms import load_histograms
 from polarspark.io.ratings.reader import read_ratings
 from polarspark.options.detection import DetectOptions, LabelJob
 from polarspark.options.ratings import RatingsOptions
@@ -45,7 +45,8 @@ def _store_path(options: LabelJob) -> Path:
 def _fill(store: LabelStore, spark: SparkSession, path: str, options: LabelJob) -> None:
     reading, scoring = options.pick(RatingsOptions), options.pick(DetectOptions)
     if options.format == "histograms":
-        items = score_histograms(read_histograms(spark, path, **reading), **scoring)
+        counted = load_histograms(spark, path, RatingsOptions(**reading)).frame
+        items = score_histograms(counted, **scoring)
     else:
         items = detect_polarization(read_ratings(spark, path, **reading), **scoring)
     queue_items(store, items, options.min_ratings, options.max_items)

@@ -19,7 +19,7 @@ import polarspark
 from polarspark import InputError
 from polarspark.engine import runtime
 from polarspark.io.formats import byte_ranges, registry
-from polarspark.io.ratings.reader import RATINGS
+from polarspark.io.ratings.rating_columns import RATINGS
 from polarspark.io.small_tables import ITEMS
 from polarspark.io.table.columns import USER, Field, TableSpec
 from polarspark.io.table.raw_table import open_table

@@ -18,8 +18,8 @@ from polarspark.io.formats.base import RecordShape
 from polarspark.io.formats.byte_ranges import Range
 from polarspark.io.formats.files import File
 from polarspark.io.formats.pieces import Piece
-from polarspark.io.ratings.reader import RATINGS
-from polarspark.io.ratings.repeats import drop_repeats
+from polarspark.io.ratings.rating_columns import RATINGS
+from polarspark.io.ratings.repeats import merge_repeats
 from polarspark.io.table import cells
 
 fuzz = settings(max_examples=200, deadline=None, derandomize=True, database=None)
@@ -176,7 +176,7 @@ def test_times_as_people_write_them(written):
 def test_repeats_match_pandas_in_any_order(seed):
     columns = np.random.default_rng(seed).integers(0, [9, 9, 5, 3], (200, 4)).T
     table = pa.table(list(columns * 1.0), ["user_id", "item_id", "rating", "timestamp"])
-    kept, dropped = drop_repeats(
+    kept, dropped = merge_repeats(
         packed_tables.joined([packed_tables.encoded(table[80:]), packed_tables.encoded(table[:80])])
     )
     rows, pair = table.to_pandas(), ["user_id", "item_id"]

@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from benchmarks.detect_families import N_BINS, held_out
 from benchmarks.detect_quality import aucs, read
 from polarspark.errors import InputError
+from polarspark.io.ratings.scale_inference import infer_scale
 from polarspark.kernels.polarization.forest import Forest
 from polarspark.kernels.polarization.jumps import score_jumps
 from polarspark.kernels.polarization.resampling import score_interval
 from polarspark.polarization.classifier import KIND, load_classifier
 from polarspark.polarization.rebuild import fit_on_simulated
 from polarspark.polarization.simulated import training_set
-from polarspark.scale import Scale, infer_scale
+from polarspark.scale import Scale
 from polarspark.storage.model_files import save_model
 
 score = load_classifier().score

@@ -1,6 +1,5 @@
 """Counts per level: a row an item, and a column a level that is named by its value."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,27 +10,19 @@ from pyspark.sql import functions as F
 from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.io.ratings.binning import HISTOGRAM_COLUMNS, bin_counts, bin_ratings
+from polarspark.io.ratings.cell_values import CellValues, level_of
 from polarspark.io.ratings.reader import as_ratings, bounds_of
+from polarspark.io.ratings.scale_inference import infer_scale
 from polarspark.io.scaled import on_scale, scale_of
 from polarspark.io.table import row_counts, typed_table
 from polarspark.io.table.columns import ITEM, Field, TableSpec
 from polarspark.io.table.raw_table import Input, RawTable, open_table
 from polarspark.io.table.row_counts import Loaded
 from polarspark.options.ratings import RatingsOptions
-from polarspark.scale import FINE_BINS, MAX_LEVELS, AnyScale, Scale, infer_scale, parse_bounds
+from polarspark.scale import FINE_BINS, MAX_LEVELS, AnyScale, Scale, parse_bounds
 
 _DEFAULT = RatingsOptions.defaults()
-_WORD = r"(?:ratings?|stars?|votes?|score|level|count|[rnx★])"
-_NUMBER = r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]\d+)?"
-_GLOSS = r" *(?:\(\D+\)|[-–=:] *\D+)"
-_LEVEL = re.compile(rf"(?:{_WORD}[ _-]?)?({_NUMBER})(?:[ _-]?{_WORD}|{_GLOSS})?", re.IGNORECASE)
 _MAX_COUNT = 1e12
-
-
-def _level_of(name: str) -> float | None:
-    """The level that a column stands for: `4`, `4,5`, `ratings_4`, `4 stars` or `4 - agree`."""
-    match = _LEVEL.fullmatch(name.strip().replace("−", "-"))
-    return float(match[1].replace(",", ".")) if match else None
 
 
 HISTOGRAMS = TableSpec(
@@ -40,7 +31,7 @@ HISTOGRAMS = TableSpec(
         replace(ITEM, aliases=(*ITEM.aliases, "id")),
         Field("title", "title", "text", ("name",), required=False, may_be_empty=True),
     ),
-    others=lambda name: _level_of(name) is not None,
+    others=lambda name: level_of(name) is not None,
 )
 
 
@@ -55,6 +46,7 @@ def read_histograms(
     time_format: str | None = _DEFAULT.time_format,
     max_unreadable: float = _DEFAULT.max_unreadable,
     missing: float | Sequence[float] = _DEFAULT.missing,
+    values: str | Mapping[str | float, float] | None = _DEFAULT.values,
 ) -> DataFrame:
     """Read counts per level: a row an item, and a column a level that is named by its value.
 
@@ -73,6 +65,7 @@ def read_histograms(
         time_format: how dates are written, as in %d/%m/%Y, where the file leaves that open.
         max_unreadable: stop when a greater share of the rows cannot be parsed.
         missing: values that mean "not rated", such as 0 or 99.
+        values: the level that each column stands for, by its name, as in {"yea": 1, "nay": 0}.
 
     Returns:
         item_id, n_ratings, mean, histogram, gap, and title if the input has one.
@@ -87,7 +80,7 @@ def as_histograms(frame: DataFrame, scale: AnyScale = None) -> DataFrame:
     """Histograms from ratings or from counts per level. A table of histograms is left alone."""
     if set(HISTOGRAM_COLUMNS) <= set(frame.columns):
         return frame if scale is None else on_scale(frame, _with_bins_of(frame, scale))
-    if sum(_level_of(name) is not None for name in frame.columns) > 1:
+    if sum(level_of(name) is not None for name in frame.columns) > 1:
         return read_histograms(frame.sparkSession, frame, scale=scale)
     return bin_ratings(as_ratings(frame, scale))
 
@@ -110,12 +103,16 @@ def _with_bins_of(histograms: DataFrame, given: AnyScale) -> Scale:
 
 def load_histograms(spark: SparkSession, data: Input, options: RatingsOptions) -> Loaded:
     """What `read_histograms` returns, and the account of every row."""
-    raw = open_table(spark, data, HISTOGRAMS, options)
-    levels = _levels(raw, options.missing)
-    scale = _scale(raw.name, sorted(levels.values()), options.scale)
-    table = typed_table.typed(raw, HISTOGRAMS, options)
-    unused = [name for name in table.notes["unused_columns"] if _level_of(name) is None]
-    if unused and not options.scale and len(levels) < (scale.levels or 0):
+    if options.counts:
+        raise InputError("Histograms count ratings, and --counts is for plays or hours. Drop it.")
+    given = CellValues.given(options)
+    spec = replace(HISTOGRAMS, others=given.names) if options.values else HISTOGRAMS
+    raw = open_table(spark, data, spec, options)
+    levels = _levels(raw, given)
+    scale = _scale(raw.name, sorted(set(levels.values())), options.scale)
+    table = typed_table.typed(raw, spec, options)
+    unused = [name for name in table.notes["unused_columns"] if level_of(name) is None]
+    if unused and not (options.scale or options.values) and len(levels) < (scale.levels or 0):
         raise InputError(
             f"{raw.name} has counts for {len(levels)} levels of the scale {scale}, and also the "
             f"columns {', '.join(unused[:9])}. Name each column of counts by its value. If none "
@@ -136,18 +133,19 @@ def load_histograms(spark: SparkSession, data: Input, options: RatingsOptions) -
     return replace(loaded, frame=on_scale(items.select(*HISTOGRAM_COLUMNS, *titles), scale))
 
 
-def _levels(raw: RawTable, missing: tuple[float, ...]) -> dict[str, float]:
-    named = {key: _level_of(name) for key, name in raw.columns.items() if key.startswith("other_")}
-    levels = {key: level for key, level in named.items() if level is not None}
-    levels = {key: level for key, level in levels.items() if level not in missing}
+def _levels(raw: RawTable, given: CellValues) -> dict[str, float]:
+    read = {key: given.read(name) for key, name in raw.columns.items() if key.startswith("other_")}
+    levels = {key: float(level) for key, (level, fault) in read.items() if not fault}
     if len(levels) > MAX_LEVELS:
         raise InputError(
             f"{raw.name} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. Merge some."
         )
-    if len(levels) < 2 or len(set(levels.values())) < len(levels):
+    n_distinct = len(set(levels.values()))
+    if n_distinct < 2 or (n_distinct < len(levels) and not given.is_complete):
         raise InputError(
             f"{raw.name} needs one column of counts for each level, named by its value, as in "
-            f"item_id,1,2,3,4,5. Its columns are: {', '.join(raw.names[:20])}."
+            f"item_id,1,2,3,4,5. Its columns are: {', '.join(raw.names[:20])}. Where they are "
+            'words, say what each stands for, as in --values "disagree=0,agree=1".'
         )
     return levels
 

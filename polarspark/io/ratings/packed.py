@@ -28,6 +28,7 @@ class PackedRatings:
     """`parts` has bucket, and as binary the tables `ratings` (ids and rating) and `times`.
 
     Each table goes through `steps`, such as softening, and then has the columns of `schema`.
+    Counts have a column `count` in place of `rating`, and a `typical_count` in place of a scale.
     """
 
     parts: Held
@@ -36,6 +37,7 @@ class PackedRatings:
     n_ratings: int
     n_buckets: int
     steps: tuple[Step, ...] = ()
+    typical_count: float | None = None
 
     def tables(
         self, *, with_times: bool = False
@@ -93,7 +95,7 @@ class Ratings(Scaled):
 
     It holds its own copy of them, so its input is read once and may then change or go. Anything
     derived from it, by a filter or a union say, is a plain DataFrame and is checked like any other.
-    `scale` is None for clicks.
+    `scale` is None for clicks and for counts.
     """
 
     packed: PackedRatings

@@ -3,6 +3,7 @@
 Each function returns the values and, beside them, a mask of the cells that it could not read.
 """
 
+import re
 import warnings
 from collections.abc import Sequence
 
@@ -19,7 +20,9 @@ TIME_TYPE = pa.timestamp("us", "UTC")
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 _NO_VALUE = r"^(?i:|na|n/a|#n/a|nan|null|none|nat|\\n|-|–|—|\?|\.)$"
-_GROUPED = r"^\d{1,3}([,. '’\x{a0}\x{202f}]\d{3})+$"
+_NO_TIME = _NO_VALUE + "|^(0000|0001|9999)-"
+_MOST_MICROS = 9e15  # from 1970: about the years 1685 to 2255, which pandas can hold
+_GROUPED = "^[0-9]{1,3}([,. '’\xa0\u202f][0-9]{3})+$"
 _DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%m %d, %Y")
 _DATES_EITHER_WAY = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y")
 _SERIAL, _SERIAL_OF_1970 = "spreadsheet", 25_569  # a date as a count of days
@@ -28,6 +31,20 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 def mask(condition: pa.Array) -> np.ndarray:
     return condition.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def is_blank(cell: str) -> bool:
+    """Whether a cell is empty, or holds one of the usual signs for that."""
+    return bool(re.fullmatch(_NO_VALUE, cell.strip()))
+
+
+def is_grouped(cell: str) -> bool:
+    """Whether a cell could be a whole number in groups of three digits, as 1,234 could."""
+    return bool(re.fullmatch(_GROUPED, cell))
+
+
+def _is_text(cells: pa.Array) -> bool:
+    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
 
 
 def _all_read(values: pa.Array) -> Converted:
@@ -46,11 +63,11 @@ def ids(cells: pa.Array) -> Converted:
     """Empty ids become null. One that a spreadsheet rounded (9.78E+12) no longer names anything."""
     if pa.types.is_floating(cells.type):
         return _all_read(_null_where(pc.is_nan(cells), cells))
-    if not pa.types.is_string(cells.type):
+    if not _is_text(cells):
         return _all_read(cells)
     empty = pc.equal(pc.binary_length(cells), 0)
     values = _null_where(empty, cells) if pc.any(empty).as_py() else cells
-    if not contains(cells, "E+"):
+    if not contains(cells.cast(pa.string()), "E+"):
         return _all_read(values)
     return values, mask(pc.match_substring_regex(cells, r"^\d([.,]\d+)?E\+\d+$"))
 
@@ -73,7 +90,7 @@ def numbers(cells: pa.Array) -> Converted:
 
 def shares(cells: pa.Array) -> Converted:
     """As `numbers`, but 30% is 0.3."""
-    if not pa.types.is_string(cells.type):
+    if not _is_text(cells):
         return numbers(cells)
     values, unreadable = numbers(pc.utf8_rtrim(cells, "%"))
     return pc.if_else(pc.ends_with(cells, "%"), pc.divide(values, 100), values), unreadable
@@ -81,32 +98,46 @@ def shares(cells: pa.Array) -> Converted:
 
 def counts(cells: pa.Array) -> Converted:
     """As `numbers`, but 1,234 and 1.234 are both 1234: a count has no decimals."""
-    if pa.types.is_string(cells.type):
+    if _is_text(cells):
         digits = pc.replace_substring_regex(cells, r"\D", "")
         cells = pc.if_else(pc.match_substring_regex(cells, _GROUPED), digits, cells)
     return numbers(cells)
 
 
 def times(cells: pa.Array, time_format: str | None) -> Converted:
-    """UTC times from text in `time_format` or, without one, from a count since 1970."""
+    """UTC times from text in `time_format` or, without one, from a count since 1970.
+
+    A time that only stands for "none", such as one in the year 1 or 9999, becomes null.
+    """
     if pa.types.is_timestamp(cells.type):
-        return _all_read(cells.cast(TIME_TYPE))
-    if time_format in (None, _SERIAL) or not pa.types.is_string(cells.type):
-        values, unreadable = numbers(cells)
-        count = values.to_numpy(zero_copy_only=False)
-        count = (count - _SERIAL_OF_1970) * 86400 if time_format == _SERIAL else count
-        size = np.abs(count)  # seconds, milliseconds, microseconds or nanoseconds
-        micros = count * np.select([size < 1e11, size < 1e14, size < 1e17], [1e6, 1e3, 1], 1e-3)
-        usable = np.abs(micros) < 2.5e17
-        unreadable = unreadable | (~usable & ~np.isnan(count))
-        micros = np.where(usable, micros, 0).astype(np.int64)
-        return pa.array(micros, mask=~usable).cast(TIME_TYPE), unreadable
+        micros = cells.cast(TIME_TYPE).cast(pa.int64()).to_numpy(zero_copy_only=False)
+        return _all_read(_null_where(pa.array(~_is_real(micros)), cells.cast(TIME_TYPE)))
+    if time_format in (None, _SERIAL) or not _is_text(cells):
+        return _counted_times(cells, is_serial=time_format == _SERIAL)
     distinct = pc.dictionary_encode(cells)
-    parsed = pa.array(_parse(distinct.dictionary.to_pandas(), str(time_format)), from_pandas=True)
-    parsed = parsed.cast(TIME_TYPE, safe=False)
-    blank = pc.match_substring_regex(distinct.dictionary, _NO_VALUE)
+    blank = pc.match_substring_regex(distinct.dictionary, _NO_TIME)
+    text = _null_where(blank, distinct.dictionary).to_pandas()
+    parsed = pa.array(_parse(text, str(time_format)), from_pandas=True).cast(TIME_TYPE, safe=False)
     bad = pc.and_not(parsed.is_null(), blank)
-    return parsed.take(distinct.indices), mask(bad.take(distinct.indices))
+    return times(parsed, None)[0].take(distinct.indices), mask(bad.take(distinct.indices))
+
+
+def _is_real(micros: np.ndarray) -> np.ndarray:
+    return np.abs(micros) < _MOST_MICROS
+
+
+def _counted_times(cells: pa.Array, *, is_serial: bool) -> Converted:
+    values, unreadable = numbers(cells)
+    count = values.to_numpy(zero_copy_only=False)
+    count = (count - _SERIAL_OF_1970) * 86400 if is_serial else count
+    size = np.abs(count)  # seconds, milliseconds, microseconds or nanoseconds
+    if size.max(initial=0) * 1e6 < _MOST_MICROS:  # all are seconds, as in most files
+        return pa.array((count * 1e6).astype(np.int64), TIME_TYPE), unreadable
+    micros = count * np.select([size < 1e11, size < 1e14, size < 1e17], [1e6, 1e3, 1], 1e-3)
+    unreadable = unreadable | (np.abs(micros) >= 2.5e17)
+    is_real = _is_real(micros)
+    micros = np.where(is_real, micros, 0).astype(np.int64)
+    return pa.array(micros, mask=~is_real).cast(TIME_TYPE), unreadable
 
 
 def _parse(text: pd.Series, time_format: str) -> pd.Series:
@@ -124,7 +155,7 @@ def _parse(text: pd.Series, time_format: str) -> pd.Series:
 def detect_time_format(sample: Sequence[str | None]) -> str | None:
     """The format that reads most of a sample of times; None for numbers."""
     cells = pa.array(sample, pa.string()).drop_null()
-    cells = cells.filter(pc.invert(pc.match_substring_regex(cells, _NO_VALUE)))
+    cells = cells.filter(pc.invert(pc.match_substring_regex(cells, _NO_TIME)))
     if not len(cells):
         return None
     values, unreadable = numbers(cells)

@@ -1,0 +1,131 @@
+"""Which columns of a wide table are items, judged by their names and their first cells."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from polarspark.errors import InputError
+from polarspark.io.ratings.answer_words import Answer, answer_of, is_no_answer, ladder, ladder_ends
+from polarspark.io.ratings.cell_values import CellValues, level_of, listed
+from polarspark.io.ratings.common_scales import Ends, ends_of
+from polarspark.io.ratings.doubtful_values import NO_ANSWER_CODES
+from polarspark.io.ratings.survey_exports import Row
+from polarspark.io.table import cells
+from polarspark.options.ratings import RatingsOptions
+from polarspark.scale import parse_bounds
+
+_ENOUGH_CELLS = 20  # to tell a column's own scale
+_MOST_OUTSIDE = 0.25
+
+
+class CellJudge:
+    """Tells answers from other text. A survey repeats a few cells, so each is judged once."""
+
+    def __init__(self, options: RatingsOptions) -> None:
+        self._given = CellValues.given(options)
+        self._judged = cache(self._judge)
+
+    def _judge(self, cell: str) -> bool | None:
+        if self._given.is_complete and self._given.names(cell):
+            return True
+        if cells.is_blank(cell) or is_no_answer(cell):
+            return None
+        return level_of(cell) is not None or answer_of(cell) is not None or cells.is_grouped(cell)
+
+    def are_answers(self, column: Row) -> bool:
+        """Whether numbers and answer words are at least half of what a column holds."""
+        votes = Counter[bool | None]()
+        for cell, count in Counter(filter(None, column)).items():
+            votes[self._judged(cell)] += count
+        return votes[True] >= votes[False]
+
+
+def excluded_columns(names: Sequence[str], parts: Sequence[str], where: str) -> set[str]:
+    """Those that --exclude-columns names. It is split at commas, which a name may hold too."""
+    given = [part.casefold() for part in parts if part]
+    found, matched = set(), set()
+    for name in filter(None, names):
+        own = [part.strip() for part in name.casefold().split(",")]
+        for at, part in enumerate(given):
+            if given[at : at + len(own)] == own:
+                found.add(name)
+                matched.update(own)
+            elif "*" in part and re.fullmatch(_wildcard(part), name.casefold(), re.DOTALL):
+                found.add(name)
+                matched.add(part)
+    for part in (each for each in parts if each and each.casefold() not in matched):
+        raise InputError(
+            f"--exclude-columns names {part!r}, but {where} has only: "
+            f"{listed([name for name in names if name])}."
+        )
+    return found
+
+
+def _wildcard(pattern: str) -> str:
+    return ".*".join(map(re.escape, pattern.split("*")))
+
+
+def refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, where: str) -> None:
+    """Age, or a yes or no among five levels, would decide the scale or be misread on it."""
+    counted = {name: Counter(filter(None, column)) for name, column in columns.items()}
+    counted = {name: seen for name, seen in counted.items() if seen.total() >= _ENOUGH_CELLS}
+    _refuse_a_column_an_answer(counted, where)
+    worded = _ends_of_words(counted)
+    numbers = {name: _numbers(counted[name], options) for name in counted if name not in worded}
+    numbers = {name: each for name, each in numbers.items() if len(each)}
+    ranges = [*worded.values(), *((each.min(), each.max()) for each in numbers.values())]
+    if len(ranges) < 2:
+        return
+    low, high = parse_bounds(options.scale) if options.scale else _usual_ends(ranges, worded)
+    odd = {name for name, ends in worded.items() if ends != (low, high) and not options.scale}
+    odd |= {n for n, v in numbers.items() if ((v < low) | (v > high)).mean() > _MOST_OUTSIDE}
+    if names := [name for name in columns if name in odd]:
+        if len(names) == len(ranges):
+            return  # the scale that was given is wrong, as the count of ratings outside it will say
+        examples = [f"{name} ({counted[name].most_common(1)[0][0]})" for name in names]
+        flag = ",".join([*options.exclude_columns, *names]).replace("`", "*").replace('"', "*")
+        raise InputError(
+            f"Most columns of {where} have answers from {low:g} to {high:g}, but not "
+            f'{listed(examples)}. Leave out what is no item with `--exclude-columns "{flag}"`. To '
+            "put them all on one scale, give --scale MIN:MAX for numbers, or --values for words."
+        )
+
+
+def _refuse_a_column_an_answer(counted: Mapping[str, Counter[str]], where: str) -> None:
+    only = [next(iter(seen)) for seen in counted.values() if len(seen) == 1]
+    if len(only) == len(counted) > 3 and 2 < len(set(only)) < len(only):
+        raise InputError(
+            f"Each column of {where} holds just one answer, as when a survey is exported with a "
+            "column for every choice. Export it with a column for each question."
+        )
+
+
+def _ends_of_words(counted: Mapping[str, Counter[str]]) -> dict[str, Ends]:
+    """The scale of each column of answer words. Columns of one kind share their words."""
+    kinds: dict[str, int] = {}
+    pools: dict[int, set[Answer]] = {}
+    for name, seen in counted.items():
+        answers = {answer: seen[cell] for cell in seen if (answer := answer_of(cell))}
+        sided = [each.kind for each in sorted(answers, key=answers.__getitem__) if each.strength]
+        if sided and (kind := sided[-1]) is not None and sum(answers.values()) > seen.total() / 2:
+            kinds[name] = kind
+            pools.setdefault(kind, set()).update(a for a in answers if a.kind in (kind, None))
+    return {name: ladder_ends(len(ladder(pools[kind]))) for name, kind in kinds.items()}
+
+
+def _numbers(seen: Counter[str], options: RatingsOptions) -> np.ndarray:
+    levels = np.array([level_of(cell) for cell in seen], float)
+    is_rating = np.isfinite(levels) & ~np.isin(levels, (*options.missing, *NO_ANSWER_CODES))
+    return np.repeat(levels[is_rating], np.array(list(seen.values()))[is_rating])
+
+
+def _usual_ends(ranges: list[Ends], worded: Mapping[str, Ends]) -> Ends:
+    """The scale of most columns: that of their words, or the common one that holds them."""
+    if len(worded) > len(ranges) / 2:
+        return Counter(worded.values()).most_common(1)[0][0]
+    lows, highs = np.sort(ranges, axis=0).T
+    usual = np.array([lows[len(lows) // 4], highs[(len(highs) - 1) * 3 // 4]])
+    return ends_of(np.sort(usual), np.ones(2))
