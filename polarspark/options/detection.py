@@ -45,7 +45,7 @@ class DetectJob(TimelineOptions, ScoreOptions, RatingsJob):
     resamples: Resamples = 40
     """Resamples behind the 90% interval of each score; 0 for no interval."""
     timeline: bool | None = None
-    """Follow items over time. Default: if --period is set, or up to 2 million timed ratings."""
+    """Follow items over time. Default: if the ratings have times."""
 
 
 class LabelJob(DetectOptions, RatingsOptions, Seeded):

@@ -1,65 +1,87 @@
-"""Figures for the cross-validation of a classifier."""
+"""How well a retrained classifier, and each of its rivals, agrees with the labels."""
 
 from collections.abc import Mapping
 
-import numpy as np
-from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from polarspark.kernels.polarization.features import FEATURE_SETS
 from polarspark.polarization.validation import Trial
+from polarspark.report.charts import Axis, Chart, Series
 from polarspark.report.page import Section
-from polarspark.report.style import GREY, PALETTE, new_figure
+from polarspark.report.style import GREY, SERIES
+from polarspark.report.tables import Bar, Table
+
+_MAX_CURVE_POINTS = 500
 
 
-def training_sections(trials: Mapping[str, Trial], saved: str) -> list[Section]:
-    """`saved` names the feature set of the model that was kept."""
-    forests = {name: trials[name] for name in (*FEATURE_SETS, "bundled")}
-    rivals = {name: trial for name, trial in trials.items() if name == saved or name not in forests}
-    shown = ("auc", "precision", "recall", "f_score", "seconds")
+def training_report(trials: Mapping[str, Trial], saved: str) -> tuple[list[str], list[Section]]:
+    """Findings and sections. `saved` names the feature set of the model that was kept."""
     metrics = {name: trial.metrics() for name, trial in trials.items()}
-    return [
+    names = {name: _name_of(name, saved) for name in trials}
+    own, bundled = metrics[saved], metrics["bundled"]
+    findings = [
+        f"On items that it had not seen, the new classifier found {own['recall']:.0%} of those "
+        f"labelled polarized, and was right about {own['precision']:.0%} of those that it flagged. "
+        f"The bundled classifier: {bundled['recall']:.0%} and {bundled['precision']:.0%}.",
+        f"Its ranking accuracy (AUC) is {own['auc']:.3f}, against {bundled['auc']:.3f} for the "
+        f"bundled one, over {len(trials[saved].labels):,} labelled items.",
+    ]
+    order = sorted(trials, key=lambda name: -metrics[name]["auc"])
+    polarized = [
+        {"Method": names[name], "auc": Bar(metrics[name]["auc"])}
+        | _verdict_cells(metrics[name], "")
+        | {"Seconds": metrics[name]["seconds"]}
+        for name in order
+    ]
+    others = [{"Method": names[n]} | _verdict_cells(metrics[n], "_unpolarized") for n in order]
+    forests = [saved, *(name for name in (*FEATURE_SETS, "bundled") if name != saved)]
+    rivals = [saved, *(name for name in trials if name not in forests)]
+    curves = [
+        _roc_chart({names[name]: trials[name] for name in group}, title)
+        for group, title in ((forests, "Classifiers"), (rivals, "Measures from the literature"))
+    ]
+    return findings, [
         Section(
-            "Feature sets",
-            "A forest on each feature set, judged on folds that it had not seen, and the bundled "
-            "classifier, which saw none of these labels. The legend gives each AUC.",
-            [roc_figure(forests)],
+            "Finding the polarized items",
+            "The labelled items were cut into parts, and each part was judged by what a method "
+            "had learned from the others. A classifier flags an item from a score of 0.5; a "
+            "measure's threshold is learned. The seconds include training.",
+            [Table(polarized)],
         ),
-        Section("Against other measures", figures=[roc_figure(rivals)]),
         Section(
-            "Precision, recall and time",
-            "A forest's threshold is 0.5. A measure's is learned on the other folds. The table is "
-            "for the polarized class; seconds cover all folds, training included.",
-            [precision_recall_figure(trials)],
-            [{"method": name} | {key: row[key] for key in shown} for name, row in metrics.items()],
+            "Finds against false alarms",
+            "Each line shows what a method finds as its threshold is lowered. The nearer it comes "
+            "to the top left corner, the better.",
+            curves,
+        ),
+        Section(
+            "Clearing the other items",
+            "The same test, for the items that were labelled as not polarized.",
+            [Table(others)],
         ),
     ]
 
 
-def roc_figure(trials: Mapping[str, Trial]) -> Figure:
-    figure, axes = new_figure(height=4)
-    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.5)
+def _name_of(method: str, saved: str) -> str:
+    if method in FEATURE_SETS:
+        return f"{'The new classifier' if method == saved else 'A classifier'} (features: {method})"
+    return "The bundled classifier" if method == "bundled" else f"The measure {method}"
+
+
+def _verdict_cells(metrics: Mapping[str, float], suffix: str) -> dict[str, float]:
+    return {f"label_{name}": metrics[name + suffix] for name in ("recall", "precision", "f_score")}
+
+
+def _roc_chart(trials: Mapping[str, Trial], title: str) -> Chart:
+    """The first method is drawn bolder than the rest."""
+    series = [Series("line", [0, 1], [0, 1], "Guessing", GREY, 1, is_dashed=True)]
     for at, (name, trial) in enumerate(trials.items()):
         false_alarms, hits, _ = roc_curve(trial.labels, trial.scores)
-        style = {
-            "color": PALETTE[at % len(PALETTE)],
-            "linestyle": "-" if at < len(PALETTE) else "--",
-        }
-        axes.plot(false_alarms, hits, label=f"{name} {trial.metrics()['auc']:.3f}", **style)
-    axes.set(xlabel="false positive rate", ylabel="true positive rate")
-    figure.legend(frameon=False, loc="outside right center")
-    return figure
-
-
-def precision_recall_figure(trials: Mapping[str, Trial]) -> Figure:
-    figure, pair = new_figure(1, 2, height=4.6, sharey=True)
-    metrics, rows = [trial.metrics() for trial in trials.values()], np.arange(len(trials))
-    classes = {"polarized": "", "not polarized": "_unpolarized"}
-    for axes, (title, suffix) in zip(pair, classes.items(), strict=True):
-        for at, name in enumerate(("precision", "recall", "f_score")):
-            values = [row[name + suffix] for row in metrics]
-            axes.barh(rows + 0.25 * (at - 1), values, 0.25, label=None if suffix else name)
-        axes.set(title=title, xlim=(0, 1), yticks=rows, yticklabels=list(trials))
-    pair[0].invert_yaxis()
-    figure.legend(frameon=False, ncols=3, loc="outside lower center")
-    return figure
+        kept = [*range(0, len(hits), 1 + len(hits) // _MAX_CURVE_POINTS), -1]
+        colour, is_dashed = SERIES[at % len(SERIES)], at >= len(SERIES)
+        width = 1.5 if at else 3
+        series.append(
+            Series("line", false_alarms[kept], hits[kept], name, colour, width, is_dashed=is_dashed)
+        )
+    x = Axis("Other items flagged by mistake", (-0.01, 1.01), is_percent=True)
+    return Chart(series, x, Axis("Polarized items found", (-0.01, 1.02), is_percent=True), title)

@@ -31,6 +31,26 @@ _POLARIZATION = {
     "jump": Term(
         "Jump", "How far one period's ratings raised an item's polarization, from 0 to 1.", ".2f"
     ),
+    "variance": Term("Variance", "How widely an item's ratings are spread around their mean."),
+    "deviation": Term(
+        "Distance from earlier ratings",
+        "How far a rating lies, on average, from the mean of the item's ratings before it.",
+    ),
+    "kurtosis": Term(
+        "Peakedness",
+        "The excess kurtosis of an item's ratings: 0 for a bell, down to -2 for two camps.",
+    ),
+    "label_recall": Term(
+        "Found (recall)",
+        "The share of the items with this label that the method gave it too.",
+        ".0%",
+    ),
+    "label_precision": Term(
+        "Right (precision)", "The share of the method's verdicts that the labels confirm.", ".0%"
+    ),
+    "label_f_score": Term(
+        "Both (F-score)", "The harmonic mean of those two. It is high only if both are.", ".0%"
+    ),
     "auc": Term(
         "Ranking accuracy (AUC)",
         "The chance that a polarized item scores higher than one that is not. Guessing gives 0.5.",
@@ -139,7 +159,14 @@ _POSTS = {
 
 _SIMULATION = {
     "ovhr_picked": Term(
-        "Picked from the other side", "The same share among the items that users picked.", ".0%"
+        "Picked from the other side",
+        "The other side's share of the items that users picked.",
+        ".0%",
+    ),
+    "p_against_plain": Term(
+        "p-value",
+        "The chance of a share this far from that of the plain lists if the strategy did nothing. "
+        "Users of one run share a model, so it is a guide only.",
     ),
     "mse_train": Term(
         "Error on known ratings", "The mean squared error on ratings that the model saw.", ".2f"

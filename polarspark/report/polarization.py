@@ -1,129 +1,254 @@
 """Findings and figures about a table of scored items."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.collections import PolyCollection
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
+from polarspark.engine import runtime
 from polarspark.io.scaled import required_scale
-from polarspark.report.page import Section
-from polarspark.report.style import BLUE, GREY, RED, label, new_figure
+from polarspark.options.detection import DetectOptions
+from polarspark.polarization.classifier import THRESHOLD
+from polarspark.report.charts import Axis, Chart, Series
+from polarspark.report.page import Card, Cards, Section
+from polarspark.report.static import to_matplotlib
+from polarspark.report.style import GREY, POLARIZED
+from polarspark.report.tables import MAX_ROWS, Histogram, Table, leading_rows
 from polarspark.scale import Scale
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 Titles = Mapping[str, str] | None
-COLUMNS = 3
+Item = Mapping[str, Any]  # a row of the items table
+
+_MIN_RATINGS = DetectOptions.defaults().min_ratings
 _SCORE_BINS = 20
-_PLOT_WIDTH, _PLOT_HEIGHT = 0.88, 0.5  # of a cell in the grid of small histograms
+_CARDS = 6
+_NAMED = 3
+_SHOWN_COLUMNS = (
+    *("n_ratings", "mean", "histogram", "polarization", "polarized"),
+    *("shape", "polarization_low", "polarization_high"),
+)
 
 
-def name_of(item: Row, titles: Titles) -> str:
-    return (titles or {}).get(str(item.item_id), str(item.item_id))
+@dataclass(frozen=True)
+class ItemOverview:
+    """As much of the items table as a report shows. Its size does not grow with the table's.
+
+    `leaders` are the most divided and the most rated items, in turn. `score_counts` has the items
+    in each twentieth of the score's range: a row for those not flagged, and a row for the flagged.
+    """
+
+    leaders: list[Item]
+    score_counts: np.ndarray
+    shape_counts: dict[str, int]
+    scale: Scale
+    min_ratings: int
+
+    @property
+    def n_items(self) -> int:
+        return int(self.score_counts.sum())
+
+    @property
+    def n_polarized(self) -> int:
+        return int(self.score_counts[1].sum())
+
+    def most_divided(self, count: int) -> list[Item]:
+        """The flagged items if there are any, else the highest scores on enough ratings."""
+        flagged = [item for item in self.leaders if item["polarized"]]
+        rated = [item for item in self.leaders if item["n_ratings"] >= self.min_ratings]
+        pool = flagged or rated or self.leaders
+        return sorted(pool, key=lambda item: -item["polarization"])[:count]
+
+
+def overview_of(items: DataFrame, min_ratings: int = _MIN_RATINGS) -> ItemOverview:
+    """From two small queries of the items table."""
+    twentieth = F.least(F.floor(F.col("polarization") * _SCORE_BINS), F.lit(_SCORE_BINS - 1))
+    shape = F.col("shape") if "shape" in items.columns else F.lit("")
+    groups = items.select("polarized", twentieth.alias("twentieth"), shape.alias("shape"))
+    score_counts = np.zeros((2, _SCORE_BINS), dtype=int)
+    shape_counts: dict[str, int] = {}
+    for is_flagged, at, name, count in groups.groupBy(groups.columns).count().collect():
+        score_counts[int(is_flagged), at] += count
+        shape_counts[name] = shape_counts.get(name, 0) + count
+
+    # A high score on a handful of ratings says little, so those items come after all others.
+    division = F.col("polarization") + (F.col("n_ratings") >= min_ratings).cast("int")
+    shown = items.select(
+        F.col("item_id").cast("string").alias("item_id"),
+        division.alias("division"),
+        *(name for name in _SHOWN_COLUMNS if name in items.columns),
+    )
+    if score_counts.sum() > 4 * MAX_ROWS:
+        divided, rated = (
+            shown.orderBy(F.desc(merit), "item_id").limit(MAX_ROWS)
+            for merit in ("division", "n_ratings")
+        )
+        shown = divided.union(rated)
+    table = runtime.collect(shown)
+    _, once_each = np.unique(table["item_id"].to_numpy(), return_index=True)
+    table = table.take(once_each)
+    leaders = table.take(leading_rows(table["division"], table["n_ratings"])).to_pylist()
+    return ItemOverview(leaders, score_counts, shape_counts, required_scale(items), min_ratings)
+
+
+def item_report(
+    items: DataFrame, titles: Titles = None, min_ratings: int = _MIN_RATINGS
+) -> tuple[list[str], list[Section]]:
+    """Findings and sections for any job that scores items."""
+    return describe_items(overview_of(items, min_ratings), titles)
+
+
+def describe_items(overview: ItemOverview, titles: Titles) -> tuple[list[str], list[Section]]:
+    rule = (
+        f"An item counts as polarized if its polarization is {THRESHOLD:g} or more and it has at "
+        f"least {overview.min_ratings:,} ratings."
+    )
+    top = overview.most_divided(_CARDS)
+    cards = Cards([item_card(item, overview.scale, titles) for item in top])
+    terms = ["polarization", *(["polarization_range"] if "polarization_low" in top[0] else [])]
+    if overview.n_polarized:
+        leading = Section("The most polarized items", rule, [cards], terms=terms)
+    else:
+        text = f"{rule} None does. These come closest."
+        leading = Section("The items closest to polarized", text, [cards], terms=terms)
+    return _findings(overview, titles), [
+        leading,
+        Section(
+            "Find an item",
+            "Search by name, or press a heading to sort. Press a histogram to see it large.",
+            [_items_table(overview, titles)],
+        ),
+        Section("How polarization is spread", figures=[_scores_chart(overview.score_counts)]),
+    ]
+
+
+def _findings(overview: ItemOverview, titles: Titles) -> list[str]:
+    flagged, total = overview.n_polarized, overview.n_items
+    if flagged:
+        share = f"{flagged / total:.1%}" if flagged / total >= 0.001 else "under 0.1%"
+        top = overview.most_divided(_NAMED)
+        findings = [
+            f"{flagged:,} of {total:,} items ({share}) {'is' if flagged == 1 else 'are'} "
+            "polarized: their ratings fall into two opposed groups.",
+            f"The most polarized: {', '.join(f'“{name_of(item, titles)}”' for item in top)}.",
+        ]
+    elif all(item["n_ratings"] < overview.min_ratings for item in overview.leaders):
+        findings = [
+            f"None of the {total:,} items has the {overview.min_ratings:,} ratings that it needs "
+            "to count as polarized. --min-ratings lowers that number."
+        ]
+    else:
+        findings = [
+            f"None of the {total:,} items is polarized: among those with at least "
+            f"{overview.min_ratings:,} ratings, none splits its raters into two opposed groups."
+        ]
+    if too_few := overview.score_counts[0, round(THRESHOLD * _SCORE_BINS) :].sum():
+        findings.append(
+            f"Items that look polarized, but have too few ratings to count: {too_few:,}."
+        )
+    return findings
+
+
+def name_of(item: Item, titles: Titles) -> str:
+    item_id = str(item["item_id"])
+    return (titles or {}).get(item_id) or (f"Item {item_id}" if item_id.isdigit() else item_id)
+
+
+def item_card(item: Item, scale: Scale, titles: Titles, curves: Sequence[Series] = ()) -> Card:
+    chart = histogram_chart(item["histogram"], scale, _colour(item))
+    chart = replace(chart, series=[*chart.series, *curves])
+    return Card(name_of(item, titles), _caption(item), [chart], _colour(item))
+
+
+def histogram_chart(counts: Sequence[float], scale: Scale | None, colour: str) -> Chart:
+    """Ratings per bin. Without a scale, the axis says only which end is which."""
+    if scale is None:
+        places = np.arange(len(counts))
+        axis = Axis("Rating", ticks={0: "lowest", len(counts) - 1: "highest"})
+    else:
+        places, axis = scale.centres, rating_axis(scale)
+    return Chart(
+        [Series("bars", places, counts, colour=colour)], axis, Axis("n_ratings"), height=170
+    )
+
+
+def rating_axis(scale: Scale) -> Axis:
+    """A tick under each level, or at the edges of bins that hold several."""
+    places = scale.centres if scale.bin_per_level else np.linspace(scale.low, scale.high, 6)
+    return Axis("Rating", ticks={place: f"{round(place, 9):g}" for place in places})
+
+
+def _colour(item: Item) -> str:
+    return POLARIZED if item["polarized"] else GREY
+
+
+def _likely_range(item: Item) -> str:
+    return f"{item['polarization_low']:.2f} to {item['polarization_high']:.2f}"
+
+
+def _caption(item: Item) -> str:
+    likely = f" (likely range {_likely_range(item)})" if "polarization_low" in item else ""
+    ratings = "1 rating" if item["n_ratings"] == 1 else f"{item['n_ratings']:,} ratings"
+    return f"Polarization {item['polarization']:.2f}{likely}, from {ratings}."
+
+
+def _items_table(overview: ItemOverview, titles: Titles) -> Table:
+    levels, is_binned = tuple(overview.scale.centres.tolist()), not overview.scale.bin_per_level
+
+    def row(item: Item) -> dict[str, Any]:
+        cells = {
+            "Item": name_of(item, titles),
+            "histogram": Histogram(item["histogram"], levels, _colour(item), is_binned),
+            **{name: item[name] for name in ("n_ratings", "mean", "polarization")},
+        }
+        if "polarization_low" in item:
+            cells["polarization_range"] = _likely_range(item)
+        return cells | ({"Id": item["item_id"]} if titles else {})
+
+    rows = [row(item) for item in overview.leaders]
+    kept = "the most rated and the most divided items"
+    return Table(rows, overview.n_items, kept, "items", sorted_by="n_ratings")
+
+
+def _scores_chart(counts: np.ndarray) -> Chart:
+    edges = np.linspace(0, 1, _SCORE_BINS + 1)
+    is_log = counts.max() > 100
+    series = []
+    for own, name, colour in zip(
+        counts, ("Not polarized", "Polarized"), (GREY, POLARIZED), strict=True
+    ):
+        hover = [f"{n:,} from {edges[at]:.2f} to {edges[at + 1]:.2f}" for at, n in enumerate(own)]
+        series.append(Series("bars", (edges[1:] + edges[:-1]) / 2, own, name, colour, hover=hover))
+    items = Axis("Items")
+    if is_log:
+        items = Axis(
+            "Items (each line is ten times the last)", (0.5, 1.5 * counts.max()), is_log=True
+        )
+    return Chart(series, Axis("polarization", (0, 1)), items, is_stacked=not is_log)
 
 
 def most_polarized(items: DataFrame, count: int = 9) -> list[Row]:
-    """Flagged items first, then by score."""
+    """Rows of the items table: flagged items first, then by score."""
     order = F.desc("polarized"), F.desc("polarization"), F.col("item_id").cast("string")
     return items.orderBy(*order).limit(count).collect()
 
 
-def score_counts(items: DataFrame) -> np.ndarray:
-    """Items in each twentieth of the score's range: a row for unflagged, a row for flagged."""
-    twentieth = F.least(F.floor(F.col("polarization") * _SCORE_BINS), F.lit(_SCORE_BINS - 1))
-    counts = np.zeros((2, _SCORE_BINS), dtype=int)
-    for flagged, at, count in items.groupBy("polarized", twentieth).count().collect():
-        counts[int(flagged), at] = count
-    return counts
-
-
-def item_report(items: DataFrame, titles: Titles = None) -> tuple[list[str], list[Section]]:
-    """Findings and sections for any job that scores items, from two small Spark actions."""
-    return describe_items(most_polarized(items), score_counts(items), required_scale(items), titles)
-
-
-def describe_items(
-    top: Sequence[Row], counts: np.ndarray, scale: Scale, titles: Titles
-) -> tuple[list[str], list[Section]]:
-    flagged, total = counts[1].sum(), counts.sum()
-    finding = f"Polarized: {flagged:,} of {total:,} items ({flagged / max(total, 1):.1%})."
-    if too_few := counts[0, _SCORE_BINS // 2 :].sum():
-        finding += f" Another {too_few:,} score 0.5 or more on too few ratings (--min-ratings)."
-    named = [
-        f"{name_of(item, titles)} ({item.polarization:.2f})" for item in top[:3] if item.polarized
-    ]
-    findings = [finding, f"Most polarized: {'; '.join(named)}."] if named else [finding]
-    return findings, [
-        Section(
-            "Most polarized items" if flagged else "Highest scores",
-            f"Each item's ratings, from {scale.low:g} on the left to {scale.high:g} on the right. "
-            "Red items are flagged as polarized.",
-            [histograms_figure(top, titles)],
-        ),
-        Section(
-            "Spread of scores",
-            "An item is flagged if it scores 0.5 or more and has enough ratings.",
-            [scores_figure(counts)],
-        ),
-    ]
-
-
 def histograms_figure(
-    items: Sequence[Row], titles: Titles = None, curves: Sequence[np.ndarray] = ()
+    items: Sequence[Row], titles: Titles = None, scale: Scale | None = None
 ) -> Figure:
-    """Small histograms of rows of the items table.
-
-    `curves` holds lines to draw over each, in ratings per bin from the left edge to the right.
-    All are drawn on one pair of axes, which is ten times as fast as a pair for each.
-    """
-    rows = max(1, -(-len(items) // COLUMNS))
-    figure, axes = new_figure(height=1.45 * rows)
-    bars, colours = [], []
-    for at, item in enumerate(items):
-        left, base = at % COLUMNS, -(at // COLUMNS)
-        lines = curves[at] if len(curves) else np.zeros((0, 1))
-        per_rating = _PLOT_HEIGHT / max(*item.histogram, lines.max(initial=0))
-        step = _PLOT_WIDTH / len(item.histogram)
-        for index, count in enumerate(item.histogram):
-            start, end = left + step * (index + 0.06), left + step * (index + 0.94)
-            top = base + max(count * per_rating, 0.004)
-            bars.append([(start, base), (start, top), (end, top), (end, base)])
-            colours.append(RED if item.polarized else GREY)
-        for line in lines:
-            across = np.linspace(left, left + _PLOT_WIDTH, len(line))
-            axes.plot(across, base + line * per_rating, color=BLUE)
-        axes.text(left, base + 0.72, label(name_of(item, titles), 23), size=10)
-        axes.text(left, base + 0.58, _caption(item), size=8.5, color="#55616e")
-    axes.add_collection(PolyCollection(bars, facecolors=colours))
-    axes.set(xlim=(0, COLUMNS), ylim=(0.9 - rows, 0.9), position=(0, 0, 1, 1))
-    axes.set_axis_off()
-    figure.set_layout_engine(None)
-    return figure
-
-
-def _caption(item: Row) -> str:
-    has_interval = "polarization_low" in item
-    interval = (
-        f" ({item.polarization_low:.2f}–{item.polarization_high:.2f})" if has_interval else ""
-    )
-    n = f"{item.n_ratings:,}" if item.n_ratings < 1e6 else f"{item.n_ratings / 1e6:.1f}M"
-    return f"{item.polarization:.2f}{interval}, n = {n}"
-
-
-def scores_figure(counts: np.ndarray) -> Figure:
-    """The spread of scores, from `score_counts`."""
-    figure, axes = new_figure(height=2.6)
-    edges = np.linspace(0, 1, _SCORE_BINS + 1)
-    axes.stairs(counts.sum(axis=0), edges, fill=True, color=GREY, label="not flagged")
-    axes.stairs(counts[1], edges, fill=True, color=RED, label="flagged")
-    axes.set(xlim=(0, 1), xlabel="polarization", ylabel="items")
-    if counts.max() > 100:
-        axes.set(yscale="log", ylim=(0.7, None), ylabel="items (log scale)")
-        axes.yaxis.set(
-            major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter()
+    """A matplotlib figure with the histogram of each of these rows of the items table."""
+    charts = [
+        replace(
+            histogram_chart(item["histogram"], scale, _colour(item)),
+            title=f"{name_of(item, titles)}\n{_caption(item)}",
         )
-        axes.minorticks_off()
-    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
-    return figure
+        for item in (row.asDict() for row in items)
+    ]
+    return to_matplotlib(*charts, columns=3)

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from matplotlib.figure import Figure
 
 from polarspark.engine import runtime
 from polarspark.io.ratings.packed import Ratings, Tables
 from polarspark.io.scaled import required_scale
+from polarspark.report.charts import Axis, Chart, Series
 from polarspark.report.page import Section
-from polarspark.report.style import BLUE, GREY, new_figure
+from polarspark.report.polarization import rating_axis
+from polarspark.report.style import GREY, INK
 from polarspark.scale import MAX_BINS, Scale
 
 _STEPS = 180  # every level of the usual scales falls on one
+_SAMPLED_RATINGS = 500_000
 
 
 @dataclass(frozen=True)
@@ -50,31 +52,44 @@ def count_shifts(softened: Ratings) -> Shifts:
     return Shifts(counts.reshape(width, width), scale)
 
 
-def shifts_figure(shifts: Shifts) -> Figure:
+def sampled_softening_report(softened: Ratings, name: str) -> tuple[str, Section]:
+    """`softening_report` of a sample, so that a figure never costs a pass over many ratings."""
+    sample = softened.packed.sample(_SAMPLED_RATINGS)
+    is_whole = sample.n_ratings == softened.packed.n_ratings
+    counted = "the ratings" if is_whole else "a sample of the ratings"
+    return softening_report(count_shifts(sample.rows()), name, counted)
+
+
+def softening_report(shifts: Shifts, name: str, of: str) -> tuple[str, Section]:
+    """A finding and a section. `name` is the method's, and `of` says which ratings were counted."""
+    scale, steps = shifts.scale, np.arange(_STEPS + 1)
+    if shifts.moved:
+        distance = (shifts.counts * np.abs(steps[:, None] - steps)).sum() / shifts.moved
+        finding = (
+            f"Softening ({name}) moved {shifts.moved / shifts.counts.sum():.1%} of {of}. On "
+            f"average they moved by {distance / _STEPS * scale.span:.2g}, on a scale from "
+            f"{scale.low:g} to {scale.high:g}."
+        )
+    else:
+        finding = f"Softening ({name}) moved none of {of} noticeably."
+    text = (
+        "Softening moves ratings away from the ends of the scale, the more so the more polarized "
+        f"the item is, so that a recommender learns less of the divide. The chart is of {of}."
+    )
+    return finding, Section("Ratings before and after softening", text, [_shifts_chart(shifts)])
+
+
+def _shifts_chart(shifts: Shifts) -> Chart:
     """The share of ratings in each bin, before and after."""
-    scale, (figure, axes) = shifts.scale, new_figure(height=2.8)
+    scale = shifts.scale
     if scale.bin_per_level:  # on a coarse scale, a softened rating would stay in its own bin
         gaps = scale.n_bins - 1
         scale = Scale(scale.low, scale.high, gaps * ((MAX_BINS - 1) // gaps) + 1)
     bins_of_step = scale.histogram(scale.from_unit(np.linspace(0, 1, _STEPS + 1))[:, None])
-    width = 0.4 * (scale.centres[1] - scale.centres[0])
-    for axis, offset, colour, name in (
-        (1, -width / 2, GREY, "before"),
-        (0, width / 2, BLUE, "after"),
-    ):
-        shares = shifts.counts.sum(axis) @ bins_of_step / max(shifts.counts.sum(), 1)
-        axes.bar(scale.centres + offset, shares, width, color=colour, label=name)
-    axes.set(xlabel="rating", ylabel="share of ratings", xticks=scale.centres)
-    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
-    return figure
-
-
-def softening_report(shifts: Shifts, name: str, of: str) -> tuple[str, Section]:
-    """A finding and a section; `of` says which ratings were counted."""
-    steps = np.arange(_STEPS + 1)
-    distance = (shifts.counts * np.abs(steps[:, None] - steps)).sum() / max(shifts.moved, 1)
-    finding = (
-        f"{name} moved {shifts.moved / max(shifts.counts.sum(), 1):.1%} of {of}, "
-        f"by {distance / _STEPS * shifts.scale.span:.2g} on average."
-    )
-    return finding, Section(f"Ratings before and after {name}", finding, [shifts_figure(shifts)])
+    shares = shifts.counts / max(shifts.counts.sum(), 1)
+    series = [
+        Series("bars", scale.centres, shares.sum(axis=1) @ bins_of_step, "Before", GREY),
+        Series("bars", scale.centres, shares.sum(axis=0) @ bins_of_step, "After", INK),
+    ]
+    share = Axis("Share of the ratings", is_percent=True)
+    return Chart(series, rating_axis(shifts.scale), share, height=300)

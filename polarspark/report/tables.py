@@ -1,9 +1,12 @@
 """Tables that the reader can search and sort, and the small pictures in their cells."""
 
+import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from html import escape
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from polarspark.report.style import GREY, INK, SIDES
 
 MAX_ROWS = 5000
 _HISTOGRAM_HEIGHT = 40
+_BAR_PATHS = [f"v-{height}h7v{height}h1" for height in range(_HISTOGRAM_HEIGHT + 1)]
 
 
 @dataclass(frozen=True)
@@ -20,12 +24,14 @@ class Table:
     """A mapping a row, the most important first. A column's key may be a key of the glossary.
 
     If `rows` are only some of `total`, `kept` says which, and `source` names the table with all.
+    With `sorted_by`, the reader first sees the rows sorted by that column, from the highest.
     """
 
     rows: Sequence[Mapping[str, Any]]
     total: int = 0
     kept: str = "the first"
     source: str = ""
+    sorted_by: str = ""
 
     @property
     def terms(self) -> list[str]:
@@ -42,20 +48,25 @@ def leading_rows(*merits: ArrayLike, count: int = MAX_ROWS) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Histogram:
-    """Counts at `levels` of a scale. A click shows it large. It sorts by its mean."""
+    """Counts at `levels` of a scale. A click shows it large. It sorts by its mean.
+
+    If `is_binned`, each level is the centre of a range of ratings.
+    """
 
     counts: Sequence[float]
     levels: Sequence[float]
     colour: str = GREY
+    is_binned: bool = False
 
     def drawn(self, spec: str) -> tuple[float, str]:
         tallest = max(self.counts) or 1
-        heights = [-(-_HISTOGRAM_HEIGHT * count // tallest) for count in self.counts]
-        path = "".join(f"v-{height:.0f}h7v{height:.0f}h1" for height in heights)
-        mean = sum(c * level for c, level in zip(self.counts, self.levels, strict=True))
+        heights = [math.ceil(_HISTOGRAM_HEIGHT * (count / tallest)) for count in self.counts]
+        path = "".join([_BAR_PATHS[height] for height in heights])
+        mean = sum(map(operator.mul, self.counts, self.levels))
         return mean / (sum(self.counts) or 1), (
-            f'<button class="histogram" data-x="{_listed(self.levels, ".4g")}" '
-            f'data-y="{_listed(self.counts, ".12g")}"><svg viewBox="0 -{_HISTOGRAM_HEIGHT} '
+            f'<button class="histogram{" binned" * self.is_binned}" '
+            f'data-x="{_levels_listed(tuple(self.levels))}" '
+            f'data-y="{_listed(self.counts)}"><svg viewBox="0 -{_HISTOGRAM_HEIGHT} '
             f'{8 * len(heights) - 1} {_HISTOGRAM_HEIGHT}" preserveAspectRatio="none">'
             f'<path fill="{escape(self.colour)}" d="M0 0{path}"/></svg></button>'
         )
@@ -131,6 +142,8 @@ Picture = Histogram | Lean | Bar | Shares
 
 def cell_html(value: Any, spec: str, max_letters: int) -> str:
     """A table cell. `spec` formats its numbers."""
+    if isinstance(value, str):
+        return f"<td>{escape(shortened(value, max_letters))}"
     if isinstance(value, Picture):
         order, inner = value.drawn(spec)
         return f'<td class="picture"{_order(order)}>{inner}'
@@ -139,16 +152,16 @@ def cell_html(value: Any, spec: str, max_letters: int) -> str:
         return f"<td>{dot}{escape(shortened(value.text, max_letters))}"
     if is_number(value):
         return f'<td class="number"{_order(value)}>{as_shown(value, spec)}'
-    return f"<td>{escape(shortened(as_shown(value), max_letters))}"
+    return cell_html(as_shown(value), spec, max_letters)
 
 
 def is_number(value: Any) -> bool:
-    return value is None or (isinstance(value, Real) and not isinstance(value, bool))
+    return value is None or (
+        isinstance(value, int | float | np.number) and not isinstance(value, bool)
+    )
 
 
 def as_shown(value: Any, spec: str = "") -> str:
-    if isinstance(value, str):
-        return value
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if not is_number(value):
@@ -174,8 +187,11 @@ def _order(value: float | None) -> str:
     return "" if _is_missing(value) else f' data-order="{value:.10g}"'
 
 
-def _listed(values: Sequence[float], spec: str) -> str:
-    return ",".join(format(value, spec) for value in values)
+def _listed(values: Sequence[float]) -> str:
+    return ",".join([f"{value:.12g}" for value in values])
+
+
+_levels_listed = lru_cache(maxsize=8)(_listed)  # every row of a table has the same
 
 
 def _span(start: float, end: float, colour: str) -> str:

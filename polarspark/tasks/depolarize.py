@@ -10,7 +10,7 @@ from polarspark.options.models import SoftenOptions
 from polarspark.options.recommending import DepolarizeJob, RecommendJob
 from polarspark.polarization.detect import detect_polarization
 from polarspark.report.polarization import item_report
-from polarspark.report.softening import count_shifts, softening_report
+from polarspark.report.softening import sampled_softening_report
 from polarspark.strategies.softening import depolarize
 from polarspark.tasks.harness.run import Run
 
@@ -24,9 +24,9 @@ def run(run: Run, options: DepolarizeJob) -> None:
         softened = depolarize(ratings, items, **softening)
         run.write("ratings", softened)
     with run.stage("figures"):
-        finding, section = softening_report(count_shifts(softened), "PrCP", "the ratings")
-    run.findings.append(finding)
-    run.sections.append(section)
+        finding, section = sampled_softening_report(softened, "PrCP")
+    run.findings.insert(0, finding)
+    run.sections.insert(0, section)
 
 
 def softening_options(run: Run, options: DepolarizeJob | RecommendJob) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def score_items(run: Run, ratings: DataFrame, options: DetectOptions) -> DataFra
     """Write the items table and its part of the report."""
     with run.stage("detect"):
         items = run.write("items", detect_polarization(ratings, **options.pick(DetectOptions)))
-        findings, sections = item_report(items, run.titles)
+        findings, sections = item_report(items, run.titles, options.min_ratings)
     run.findings += findings
     run.sections += sections
     return items

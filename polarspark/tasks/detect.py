@@ -14,12 +14,10 @@ from polarspark.options.ratings import RatingsJob, RatingsOptions
 from polarspark.polarization.classifier import load_classifier
 from polarspark.polarization.detect import score_histograms
 from polarspark.polarization.timeline import polarization_over_time
-from polarspark.report.polarization import COLUMNS, describe_items, most_polarized, score_counts
-from polarspark.report.polarization_detail import gaussians_section, shape_sections, timeline_report
+from polarspark.report.histogram_shapes import gaussian_sections, shape_sections
+from polarspark.report.polarization import describe_items, overview_of
+from polarspark.report.timeline import timeline_report
 from polarspark.tasks.harness.run import Run
-
-# A timeline sorts every rating, and writes up to 60 rows an item.
-MAX_RATINGS_FOR_TIMELINE = 2_000_000
 
 
 def run(run: Run, options: DetectJob) -> None:
@@ -33,13 +31,19 @@ def run(run: Run, options: DetectJob) -> None:
     with run.stage("figures"):
         has_own_titles = "title" in histograms.columns and not options.items
         titles = titles_of(histograms) if has_own_titles else run.titles
-        _describe(run, items, titles)
+        overview = overview_of(items, options.min_ratings)
+        findings, sections = describe_items(overview, titles)
+        details = [*shape_sections(overview, titles), *gaussian_sections(overview, titles)]
+    run.facts |= {"n_items": overview.n_items, "n_polarized": overview.n_polarized}
+    run.findings += findings
+    run.sections += sections
     if timed is not None:
         with run.stage("timeline"):
             timeline = polarization_over_time(timed, **options.pick(TimelineOptions) | model)
             findings, sections = timeline_report(run.write("timeline", timeline), titles)
         run.findings += findings
         run.sections += sections
+    run.sections += details
 
 
 def read_input(run: Run, options: RatingsJob) -> tuple[DataFrame, DataFrame | None]:
@@ -50,9 +54,9 @@ def read_input(run: Run, options: RatingsJob) -> tuple[DataFrame, DataFrame | No
     with run.stage("read"):
         how = RatingsOptions(**options.pick(RatingsOptions))
         histograms = run.take(load_histograms(run.spark, options.input, how))
-    run.findings.append(f"Scale: {required_scale(histograms)}.")
+    run.note(f"Scale: {required_scale(histograms)}.")
     if unused := run.row_counts["input"].notes["unused_columns"]:
-        run.findings.append(f"Columns not taken for counts: {', '.join(unused)}.")
+        run.note(f"Columns not taken for counts: {', '.join(unused)}.")
     return histograms, None
 
 
@@ -69,18 +73,4 @@ def _ratings_for_timeline(
                 "column holds them with --columns time=NAME, or drop --timeline and --period."
             )
         return None
-    if is_asked_for or run.row_counts["input"].used <= MAX_RATINGS_FOR_TIMELINE:
-        return ratings
-    run.findings.append("The ratings have times: add --timeline to follow items over time.")
-    return None
-
-
-def _describe(run: Run, items: DataFrame, titles: dict[str, str]) -> None:
-    top, counts = most_polarized(items), score_counts(items)
-    findings, sections = describe_items(top, counts, required_scale(items), titles)
-    run.facts |= {"n_items": counts.sum(), "n_polarized": counts[1].sum()}
-    run.findings += findings
-    run.sections += sections
-    if "shape" in items.columns:
-        run.sections += shape_sections(items, titles)
-    run.sections.append(gaussians_section(top[: 2 * COLUMNS], titles))
+    return ratings

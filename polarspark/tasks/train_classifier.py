@@ -3,7 +3,7 @@
 from polarspark.options.detection import TrainClassifierJob
 from polarspark.polarization.labels import load_labels
 from polarspark.polarization.training import train_on_votes
-from polarspark.report.classifier import training_sections
+from polarspark.report.classifier import training_report
 from polarspark.tasks.detect import read_input
 from polarspark.tasks.harness.run import Run
 
@@ -19,11 +19,5 @@ def run(run: Run, options: TrainClassifierJob) -> None:
     run.findings.append(str(training.tally))
     if unrated := len(training.tally.majority) - training.n_items:
         run.findings.append(f"Labelled items left out because the input lacks them: {unrated:,}.")
-    own, bundled = (training.trials[name].metrics() for name in (options.features, "bundled"))
-    run.findings += [
-        f"Cross-validated on {training.n_items:,} items: AUC {own['auc']:.3f}, F-score "
-        f"{own['f_score']:.3f}. The bundled classifier: {bundled['auc']:.3f}, "
-        f"{bundled['f_score']:.3f}.",
-        f"Use the model in any job with --classifier {options.output.rstrip('/')}/model.",
-    ]
-    run.sections += training_sections(training.trials, options.features)
+    findings, run.sections = training_report(training.trials, options.features)
+    run.findings[:0] = findings

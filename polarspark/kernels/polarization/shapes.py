@@ -10,7 +10,7 @@ SHAPES = ("U", "J", "bell", "flat")
 
 
 def name_shapes(histograms: np.ndarray) -> np.ndarray:
-    """U: a valley between two sizeable sides. Else flat; J if it peaks at an end; or bell."""
+    """U: a valley between two sizeable sides. Else flat; J if an end bar is tallest; or bell."""
     segments = fold(histograms)
     features = {name: value.round(9) for name, value in segment_features(segments).items()}
     has_valley, has_rim = (
@@ -21,7 +21,8 @@ def name_shapes(histograms: np.ndarray) -> np.ndarray:
     smaller_side = (np.minimum(segments[:2].sum(axis=0), segments[3:].sum(axis=0)) / n).round(9)
     even = fold(np.full((1, histograms.shape[1]), 1 / histograms.shape[1]))
     unevenness = np.abs(segments / n - even).sum(axis=0).round(9) / 2
-    peak_at_end = segments[[0, -1]].max(axis=0).round(6) >= segments[1:-1].max(axis=0).round(6)
+    # Of the bars that a reader sees: folding them can hide a peak, or make one.
+    peak_at_end = histograms[:, [0, -1]].max(axis=1) >= histograms.max(axis=1)
     rules = {
         "U": (has_valley | has_rim) & (smaller_side >= 0.17),
         "flat": unevenness <= 0.12,

@@ -33,16 +33,17 @@ function setUpTable(box) {
   const count = element("output"), more = element("button", {className: "more", textContent: "Show more"});
   const texts = new Map(rows.map(row => [row, [...row.querySelectorAll("td:not([class])")]
     .map(cell => cell.textContent.trim()).join("\n")]));
-  let limit = isLong ? ROWS_AT_FIRST : rows.length, order = null;
+  let limit = isLong ? ROWS_AT_FIRST : rows.length, order = null, isSortedByReader = false;
 
   function show() {
     const query = folded(search.value.trim());
     let found = rows;
+    if (order) found = [...found].sort(order);
     if (query) {
       const match = new Map(rows.map(row => [row, matchOf(folded(texts.get(row)), query)]));
-      found = rows.filter(row => match.get(row)).sort((a, b) => match.get(b) - match.get(a));
+      found = found.filter(row => match.get(row));
+      if (!isSortedByReader) found.sort((a, b) => match.get(b) - match.get(a));
     }
-    if (order) found = [...found].sort(order);
     const shown = found.slice(0, limit), visible = new Set(shown);
     rows.forEach(row => { row.hidden = !visible.has(row); });
     shown.forEach(row => completeRow(row, heads));
@@ -54,15 +55,17 @@ function setUpTable(box) {
     fitTable(box);
   }
 
-  heads.forEach((head, column) => head.addEventListener("click", () => {
-    const isNumeric = rows.some(row => row.cells[column].dataset.order);
+  function sortBy(head) {
+    const column = head.cellIndex, isNumeric = rows.some(row => row.cells[column].dataset.order);
     const isFalling = head.ariaSort ? head.ariaSort === "ascending" : isNumeric;
     heads.forEach(each => each.removeAttribute("aria-sort"));
     head.setAttribute("aria-sort", isFalling ? "descending" : "ascending");
     order = rowOrder(column, isNumeric, isFalling ? -1 : 1);
-    show();
-  }));
-  search.addEventListener("input", show);
+  }
+
+  heads.forEach(head => head.addEventListener("click", () => { sortBy(head); isSortedByReader = true; show(); }));
+  box.querySelectorAll("[data-sorts-first]").forEach(sortBy);
+  search.addEventListener("input", () => { isSortedByReader = false; show(); });
   more.addEventListener("click", () => { limit += MORE_ROWS; show(); });
   if (rows.length > ROWS_AT_FIRST) {
     box.prepend(element("p", {className: "search"}));
@@ -87,20 +90,23 @@ function completeRow(row, heads) {
   heads.forEach((head, column) => { row.cells[column].dataset.name = head.textContent; });
   for (const button of row.querySelectorAll(".histogram")) {
     const [levels, counts] = [button.dataset.x, button.dataset.y].map(each => each.split(",").map(Number));
-    button.append(...[levels[0], levels.at(-1)].map(level => element("span", {textContent: level})));
+    const half = (levels[1] - levels[0]) / 2;
+    const ticks = (button.matches(".binned") ? [levels[0] - half, ...levels.map(level => level + half)] : levels)
+      .map(place => [place, String(Number(place.toFixed(6)))]);
+    button.append(...[ticks[0], ticks.at(-1)].map(([, text]) => element("span", {textContent: text})));
     button.title = button.ariaLabel = "Show this histogram large";
     button.addEventListener("click", () => showHistogram(
-      row.cells[0].textContent, levels, counts, button.querySelector("path").getAttribute("fill")));
+      row.cells[0].textContent, levels, counts, ticks, button.querySelector("path").getAttribute("fill")));
   }
 }
 
-function showHistogram(name, levels, counts, colour) {
+function showHistogram(name, levels, counts, ticks, colour) {
   const dialog = document.querySelector("dialog");
   dialog.querySelector("h3").textContent = name;
   dialog.showModal();
   drawChart(dialog.querySelector(".plot"), {
     series: [{kind: "bars", x: levels, y: counts, colour}],
-    x: {title: "Rating", ticks: levels.map(level => [level, String(level)])},
+    x: {title: "Rating", ticks},
     y: {title: "Ratings"},
   });
 }
