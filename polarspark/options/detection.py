@@ -10,6 +10,7 @@ from polarspark.options.ratings import RatingsJob, RatingsOptions
 Measure = Literal[
     "all", "variance", "victor", "morales", "abisheva", "matakos", "van_der_eijk", "ndfu"
 ]
+FeatureSet = Literal["default", "set1", "set2", "both"]
 Period = Literal["auto", "day", "week", "month", "quarter", "year"]
 Resamples = Annotated[int, Field(ge=0, le=10_000)]
 
@@ -58,7 +59,7 @@ class LabelJob(DetectOptions, RatingsOptions, Seeded):
     overwrite: bool = False
     """Has no effect here: votes are never discarded."""
     host: str = "127.0.0.1"
-    """The address to listen on. Whoever can reach it can vote."""
+    """The address to listen on. If other machines can reach it, the link holds a secret."""
     port: Annotated[int, Field(ge=0, le=65535)] = 8765
     """The port to listen on; 0 picks a free one."""
     raters: Annotated[int, Field(ge=1, le=100)] = 3
@@ -74,7 +75,7 @@ class LabelJob(DetectOptions, RatingsOptions, Seeded):
 
 
 class TrainOptions(Seeded):
-    features: Literal["default", "set1", "set2", "both"] = "default"
+    features: FeatureSet = "default"
     """The features of the saved model. All four sets are measured."""
     folds: Annotated[Count, Field(ge=2, le=100)] = 5
     """Folds of the cross-validation."""
@@ -83,3 +84,5 @@ class TrainOptions(Seeded):
 class TrainClassifierJob(TrainOptions, RatingsJob):
     labels: PathText
     """The label job's store, or a table of item_id, label and optionally rater."""
+    input: PathText = Field(default="", validate_default=False)
+    """The labelled items' ratings or histograms. A store needs none: it holds those voted on."""

@@ -57,7 +57,19 @@ class Classifier:
 def load_classifier(
     path: AnyPath | Classifier | None = None, spark: SparkSession | None = None
 ) -> Classifier:
-    """The model that `train-classifier` saved at `path`, or else the bundled one."""
+    """Load a polarization classifier. It scores histograms without Spark.
+
+    Args:
+        path: the folder that `train-classifier` or `Classifier.save` wrote. Without one, the
+            bundled classifier is returned.
+        spark: a session, needed only for a path that is not local.
+
+    Returns:
+        A `Classifier`, whose `score` takes a row of counts for each item.
+
+    Example:
+        polarspark.load_classifier().score([[40, 8, 4, 8, 40]])
+    """
     if path is None or isinstance(path, Classifier):
         return path or _bundled()
     stored = load_model(spark, path, KIND)

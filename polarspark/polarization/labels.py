@@ -7,7 +7,6 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from polarspark.engine.paths import local_path
-from polarspark.errors import InputError
 from polarspark.io.table import row_counts
 from polarspark.io.table.columns import ITEM, Field, TableSpec
 from polarspark.io.table.raw_table import Input
@@ -38,22 +37,17 @@ _EMPTY = r"(?i)^(na|n/a|nan|null|)$"
 
 
 def load_labels(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
-    """Columns: item_id as text, label (boolean). A row a vote; a rater's repeats count once."""
-    if store := _store_at(spark, data):
-        votes = [tuple(vote) for vote in store.votes()]
-        if not votes:
-            raise InputError(f"{data} holds no votes yet. Label some items with the label job.")
-        data = spark.createDataFrame(votes, "item_id string, rater string, label boolean")
+    """A row a vote, from a table: item_id as text, and label. A rater's repeats count once."""
     loaded = read_table(spark, data, LABELS, options or ReadOptions(), _parse_labels)
     rows, vote = loaded.frame, [F.col("item_id").cast("string").alias("item_id"), F.col("label")]
     if "rater" in rows.columns:
         is_signed = F.coalesce(F.col("rater") != "", F.lit(False))
         rows = rows.where(is_signed).distinct().union(rows.where(~is_signed))
-    account = replace(loaded.counts, name=str(store.path)) if store else loaded.counts
-    return Loaded(rows.select(*vote), account)
+    return Loaded(rows.select(*vote), loaded.counts)
 
 
-def _store_at(spark: SparkSession, data: Input) -> LabelStore | None:
+def store_at(spark: SparkSession, data: Input) -> LabelStore | None:
+    """The label store that `data` names, if it names one. A store is told by its first bytes."""
     local = isinstance(data, str | os.PathLike) and local_path(spark, os.fspath(data))
     if not (local and local.path.is_file()):
         return None

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from sklearn.metrics import roc_curve
 
 from polarspark.kernels.polarization.features import FEATURE_SETS
+from polarspark.polarization.training import Training
 from polarspark.polarization.validation import Trial
 from polarspark.report.charts import Axis, Chart, Series
 from polarspark.report.page import Section
@@ -14,8 +15,8 @@ from polarspark.report.tables import Bar, Table
 _MAX_CURVE_POINTS = 500
 
 
-def training_report(trials: Mapping[str, Trial], saved: str) -> tuple[list[str], list[Section]]:
-    """Findings and sections. `saved` names the feature set of the model that was kept."""
+def describe(training: Training) -> tuple[list[str], list[Section]]:
+    trials, saved = training.trials, training.classifier.features
     metrics = {name: trial.metrics() for name, trial in trials.items()}
     names = {name: _name_of(name, saved) for name in trials}
     own, bundled = metrics[saved], metrics["bundled"]
@@ -24,7 +25,8 @@ def training_report(trials: Mapping[str, Trial], saved: str) -> tuple[list[str],
         f"labelled polarized, and was right about {own['precision']:.0%} of those that it flagged. "
         f"The bundled classifier: {bundled['recall']:.0%} and {bundled['precision']:.0%}.",
         f"Its ranking accuracy (AUC) is {own['auc']:.3f}, against {bundled['auc']:.3f} for the "
-        f"bundled one, over {len(trials[saved].labels):,} labelled items.",
+        f"bundled one, over {training.n_items:,} labelled items.",
+        str(training.tally),
     ]
     order = sorted(trials, key=lambda name: -metrics[name]["auc"])
     polarized = [

@@ -10,28 +10,32 @@ from polarspark.report.polarization import ItemOverview, Titles, item_card
 
 _MEANINGS = {
     "U": "two sides, with fewer people between them",
-    "J": "the tallest bar is at one end",
-    "bell": "the tallest bar is away from the ends",
+    "J": "the peak is at one end",
+    "bell": "the peak is away from the ends",
     "flat": "spread evenly, which is diverse but not polarized",
 }
 _EXAMPLES = 3
+_CANDIDATES = 20
 _MIN_BINS_FOR_GAUSSIANS = 5
 
 
 def shape_sections(overview: ItemOverview, titles: Titles) -> list[Section]:
-    """How many items have each shape, with the most rated as examples."""
+    """How many items have each shape, with clear examples."""
     by_ratings = sorted(overview.leaders, key=lambda item: -item["n_ratings"])
     parts: list[str | Cards] = []
     for shape in (each for each in SHAPES if each in overview.shape_counts):
         count = overview.shape_counts[shape]
-        examples = [item for item in by_ratings if item["shape"] == shape][:_EXAMPLES]
+        much_rated = [item for item in by_ratings if item["shape"] == shape][:_CANDIDATES]
+        # A U is clearest where it is most polarized, and the other shapes where they are least.
+        much_rated.sort(key=lambda item: item["polarization"], reverse=shape == "U")
+        examples = much_rated[:_EXAMPLES]
         parts += [
             f"Shape {shape}: {_MEANINGS[shape]}. {count:,} of {overview.n_items:,} items have it.",
             Cards([item_card(item, overview.scale, titles) for item in examples]),
         ]
     text = (
         "Each item is given one of four shapes. Unlike polarization, a shape takes no account "
-        "of how many ratings there are. The examples are much-rated items."
+        "of how many ratings there are. The examples are clear cases among the most rated items."
     )
     return [Section("Shapes", text, parts)] if parts else []
 

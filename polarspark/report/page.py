@@ -186,7 +186,8 @@ def _chart_data(chart: Chart, room: _Room) -> dict[str, Any]:
 
 def _axis(axis: Axis) -> dict[str, Any]:
     ticks = axis.ticks and [[float(place), text] for place, text in axis.ticks.items()]
-    limits = axis.limits and [float(limit) for limit in axis.limits]
+    is_limited = axis.limits is not None and np.isfinite(axis.limits).all()
+    limits = np.asarray(axis.limits, dtype=float).tolist() if is_limited else None
     return vars(axis) | {"title": name_of_term(axis.title), "ticks": ticks, "limits": limits}
 
 

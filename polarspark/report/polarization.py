@@ -218,20 +218,15 @@ def _items_table(overview: ItemOverview, titles: Titles) -> Table:
 
 
 def _scores_chart(counts: np.ndarray) -> Chart:
-    edges = np.linspace(0, 1, _SCORE_BINS + 1)
-    is_log = counts.max() > 100
-    series = []
-    for own, name, colour in zip(
-        counts, ("Not polarized", "Polarized"), (GREY, POLARIZED), strict=True
-    ):
+    edges, series = np.linspace(0, 1, _SCORE_BINS + 1), []
+    centres = (edges[1:] + edges[:-1]) / 2
+    for own, name, colour in ((counts[1], "Polarized", POLARIZED), (counts[0], "Others", GREY)):
         hover = [f"{n:,} from {edges[at]:.2f} to {edges[at + 1]:.2f}" for at, n in enumerate(own)]
-        series.append(Series("bars", (edges[1:] + edges[:-1]) / 2, own, name, colour, hover=hover))
-    items = Axis("Items")
-    if is_log:
-        items = Axis(
-            "Items (each line is ten times the last)", (0.5, 1.5 * counts.max()), is_log=True
-        )
-    return Chart(series, Axis("polarization", (0, 1)), items, is_stacked=not is_log)
+        series.append(Series("bars", centres, own, name, colour, hover=hover))
+    tallest, items = counts.sum(axis=0).max(), Axis("Items")
+    if tallest > 100:
+        items = Axis("Items (logarithmic)", (0.5, 1.5 * tallest), is_log=True)
+    return Chart(series, Axis("polarization", (0, 1)), items, height=300, is_stacked=True)
 
 
 def most_polarized(items: DataFrame, count: int = 9) -> list[Row]:

@@ -82,9 +82,10 @@ def user_card(traces: pd.DataFrame, title: str, likes: str | None = None) -> Car
         Series("line", picked["round"], picked[name], name, colour)
         for name, colour in (("mse_train", GREY), ("mse_test", INK))
     ]
+    highest = picked[["mse_train", "mse_test"]].max().max()
     charts = [
         Chart(series, Axis("Round"), Axis("Items listed"), height=170, is_stacked=True),
-        Chart(errors, Axis("Round"), Axis("Error"), height=140),
+        Chart(errors, Axis("Round"), Axis("Error", (0, 1.1 * highest)), height=140),
     ]
     return Card(title, f"A user who likes {likes} items.", charts)
 

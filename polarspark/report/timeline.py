@@ -27,7 +27,9 @@ def timeline_report(timeline: DataFrame, titles: Titles = None) -> tuple[list[st
         return ["No rating has a time, so nothing could be followed over time."], []
     sections, n_jumps = [_trend_section(periods)], sum(period.jumps for period in periods)
     if not n_jumps:
-        return ["No item became polarized suddenly, as one does under review bombing."], sections
+        return [
+            "No sudden rise in polarization was found, such as review bombing causes."
+        ], sections
     order = F.desc("jump"), F.col("item_id").cast("string"), "period"
     jumps = timeline.where("jumped").orderBy(*order).limit(_JUMPS_LISTED).collect()
     finding = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,20 +13,25 @@ from typing import NamedTuple
 from polarspark.errors import InputError
 from polarspark.scale import Scale
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SQLITE_HEADER = b"SQLite format 3\0"
 _APPLICATION_ID = 0x506F4C62
+
+# An item is an id and a histogram together, since the histogram is all that a rater sees.
+_ITEM_COLUMNS = """(
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    item_id TEXT NOT NULL,
+    histogram TEXT NOT NULL,
+    certainty REAL NOT NULL,
+    UNIQUE (item_id, histogram)
+)"""
+_ITEM_INDEX = "CREATE INDEX items_in_order ON items (certainty, item_id)"
 
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE scale (low REAL NOT NULL, high REAL NOT NULL, levels INTEGER);
-CREATE TABLE items (
-    key INTEGER PRIMARY KEY AUTOINCREMENT,
-    item_id TEXT NOT NULL UNIQUE,
-    histogram TEXT NOT NULL,
-    certainty REAL NOT NULL
-);
-CREATE INDEX items_in_order ON items (certainty, item_id);
+CREATE TABLE items {_ITEM_COLUMNS};
+{_ITEM_INDEX};
 CREATE TABLE votes (
     sequence INTEGER PRIMARY KEY,
     key INTEGER NOT NULL REFERENCES items,
@@ -35,6 +41,21 @@ CREATE TABLE votes (
 );
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+# Format 1 allowed one histogram an id, and told two spellings of one name apart. If both spellings
+# voted on an item, one keeps its old name, so that no vote is lost.
+_FROM_FORMAT_1 = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE new_items {_ITEM_COLUMNS};
+UPDATE sqlite_sequence SET name = 'new_items' WHERE name = 'items';
+INSERT INTO new_items SELECT key, item_id, rewritten(histogram), certainty FROM items;
+DROP TABLE items;
+ALTER TABLE new_items RENAME TO items;
+{_ITEM_INDEX};
+UPDATE OR IGNORE votes SET rater = rater_key(rater);
+PRAGMA user_version = 2;
 COMMIT;
 """
 
@@ -54,14 +75,29 @@ class Card(NamedTuple):
     histogram: list[float]
 
 
-class Vote(NamedTuple):
+class SeenItem(NamedTuple):
+    """An item as it was when it was voted on."""
+
     item_id: str
+    histogram: tuple[float, ...]
+
+
+class Vote(NamedTuple):
+    item: SeenItem
     rater: str
     label: bool
 
 
+def rater_key(name: str) -> str:
+    """One name, whatever its case and spacing, and however its accents were typed."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).lower()
+
+
 class LabelStore:
-    """Each call is one transaction, on disk before it returns, and safe from any thread."""
+    """Each call is one transaction, on disk before it returns, and safe from any thread.
+
+    A store of an earlier format is read as it is. Call `upgrade` before voting in one.
+    """
 
     def __init__(self, path: str | Path, create: bool = False) -> None:
         self.path = Path(path)
@@ -79,9 +115,18 @@ class LabelStore:
                 f"{FORMAT_VERSION}. Upgrade polarspark."
             )
 
+    def upgrade(self) -> None:
+        """Bring the file to today's format, wholly or not at all."""
+        with self._transaction() as db:
+            if db.execute("PRAGMA user_version").fetchone() == (1,):
+                db.create_function("rater_key", 1, rater_key)
+                db.create_function("rewritten", 1, lambda text: _as_json(json.loads(text)))
+                db.executescript(_FROM_FORMAT_1)
+
     def offer(self, items: Iterable[tuple[str, Sequence[float], float]], scale: Scale) -> None:
         """Queue (item_id, histogram, polarization) rows. Items with votes stay as they were."""
-        rows = [(item, json.dumps(list(counts)), abs(score - 0.5)) for item, counts, score in items]
+        self.upgrade()
+        rows = [(item, _as_json(counts), abs(score - 0.5)) for item, counts, score in items]
         with self._transaction() as db:
             db.execute("DELETE FROM items WHERE key NOT IN (SELECT key FROM votes)")
             earlier = db.execute(
@@ -121,22 +166,30 @@ class LabelStore:
         with self._transaction() as db:
             return db.execute(query, (rater, label, key)).rowcount > 0
 
-    def undo(self, rater: str) -> Card | None:
-        """Take back this rater's latest vote, and return its item."""
+    def latest(self, rater: str) -> int | None:
+        """The key of the item on which this rater voted last."""
+        query = "SELECT key FROM votes WHERE rater = ? ORDER BY sequence DESC LIMIT 1"
         with self._transaction() as db:
-            latest = db.execute(
-                "SELECT key, histogram FROM votes JOIN items USING (key) WHERE rater = ? "
-                "ORDER BY sequence DESC LIMIT 1",
-                (rater,),
-            ).fetchone()
-            if latest:
-                db.execute("DELETE FROM votes WHERE key = ? AND rater = ?", (latest[0], rater))
-        return _card(latest)
+            row = db.execute(query, (rater,)).fetchone()
+        return row and row[0]
+
+    def undo(self, key: int, rater: str) -> Card | None:
+        """Take back this rater's vote on an item, and return it. A repeat takes nothing more."""
+        with self._transaction() as db:
+            db.execute("DELETE FROM votes WHERE key = ? AND rater = ?", (key, rater))
+            query = "SELECT key, histogram FROM items WHERE key = ?"
+            return _card(db.execute(query, (key,)).fetchone())
 
     def votes(self) -> list[Vote]:
-        query = "SELECT item_id, rater, label FROM votes JOIN items USING (key) ORDER BY sequence"
+        query = """
+            SELECT item_id, histogram, rater, label FROM votes JOIN items USING (key)
+            ORDER BY sequence
+        """
         with self._transaction() as db:
-            return [Vote(item, rater, bool(label)) for item, rater, label in db.execute(query)]
+            return [
+                Vote(SeenItem(item_id, tuple(json.loads(histogram))), rater, bool(label))
+                for item_id, histogram, rater, label in db.execute(query)
+            ]
 
     def _create(self) -> None:
         try:
@@ -161,6 +214,11 @@ class LabelStore:
                 f"Cannot use {self.path} as a label store: {error}. Check that the label job "
                 "made it and that its disk has room, or give --labels the name of a new file."
             ) from None
+
+
+def _as_json(counts: Iterable[float]) -> str:
+    """Equal counts give equal text."""
+    return json.dumps([float(count) for count in counts])
 
 
 def _card(row: tuple[int, str] | None) -> Card | None:

@@ -14,25 +14,24 @@ from polarspark.io.ratings.reader import read_ratings
 from polarspark.options.detection import DetectOptions, LabelJob
 from polarspark.options.ratings import RatingsOptions
 from polarspark.polarization.detect import detect_polarization, score_histograms
-from polarspark.polarization.labelling.agreement import Votes
+from polarspark.polarization.labelling.agreement import votes_in
 from polarspark.polarization.labelling.queue import queue_items
 from polarspark.storage.label_store import LabelStore
 
 
 def run(options: LabelJob) -> None:
     if not find_spec("flask"):
-        raise InputError("The labelling page needs Flask: pip install 'polarspark[label]'.")
+        raise InputError("The labelling page needs Flask. Install it with: pip install flask")
     from polarspark.polarization.labelling.server import labelling_server
 
     store = LabelStore(_store_path(options), create=bool(options.input))
     if options.input:
         with job_session("label") as spark, runtime.workspace():
             _fill(store, spark, options.input, options)
-    server = labelling_server(store, options.raters, options.host, options.port)
-    host = f"[{options.host}]" if ":" in options.host else options.host
-    print(f"Label at http://{host}:{server.port}/ and stop with Ctrl-C.", flush=True)
+    server, link = labelling_server(store, options.raters, options.host, options.port)
+    print(f"Label at {link} and stop with Ctrl-C.", flush=True)
     server.serve_forever()
-    print(Votes.of((vote.item_id, vote.label) for vote in store.votes()))
+    print(votes_in(store))
 
 
 def _store_path(options: LabelJob) -> Path:

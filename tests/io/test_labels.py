@@ -4,7 +4,7 @@ import pytest
 
 import polarspark
 from polarspark.errors import InputError
-from polarspark.polarization.labels import load_labels
+from polarspark.polarization.labels import load_labels, store_at
 
 VOTES = [("007", True), ("007", True), ("7", False)]
 
@@ -27,8 +27,12 @@ def test_labels_as_people_write_them(spark, tmp_path, text):
     assert votes_in(spark, tmp_path / "labels") == VOTES
 
 
-def test_a_store_is_told_from_its_contents(spark):
-    assert votes_in(spark, Path(__file__).parents[1] / "fixtures" / "labels-v1.db") == VOTES
+def test_a_store_is_told_from_its_contents(spark, tmp_path):
+    (tmp_path / "labels.db").write_text("007,yes\n")
+    assert store_at(spark, tmp_path / "labels.db") is None
+    assert (
+        len(store_at(spark, Path(__file__).parents[1] / "fixtures" / "labels-v1.db").votes()) == 3
+    )
 
 
 def test_other_words_are_named(spark, tmp_path):

@@ -86,3 +86,19 @@ def test_shapes():
         assert name_shapes(view).tolist() == ["U", "J", "bell", "flat"]
     assert name_shapes(np.array([[50, 50], [95, 5], [0, 1]])).tolist() == ["U", "J", "J"]
     assert name_shapes(np.array([[33, 34, 33]])).tolist() == ["flat"]
+
+
+def test_a_shape_follows_the_bars_that_a_reader_sees():
+    heaped = [76, 39, 4, 29, 47, 70, 52, 12, 59, 38]  # folded, its middle would be tallest
+    near_the_end = [6, 5, 1, 8, 28, 39, 56, 20, 103, 93]
+    late_peak = [0, 0, 1, 2, 5, 10, 20, 40, 60, 30]
+    counts = np.array([heaped, near_the_end, late_peak])
+    for view in (counts, counts[:, ::-1]):
+        assert name_shapes(view).tolist() == ["J", "J", "bell"]
+
+
+@pytest.mark.parametrize("n_bins", range(2, 12))
+def test_no_bell_has_its_tallest_bar_at_an_end(n_bins):
+    counts = np.random.default_rng(n_bins).poisson(2, (2000, n_bins)) ** 2
+    bells = counts[name_shapes(counts) == "bell"]
+    assert (bells[:, [0, -1]].max(axis=1) < bells.max(axis=1)).all()

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -8,17 +7,19 @@ import pytest
 from polarspark.errors import InputError
 from polarspark.polarization.labelling.agreement import Votes
 from polarspark.scale import Scale
-from polarspark.storage.label_store import LabelStore, Vote
+from polarspark.storage.label_store import LabelStore, SeenItem, Vote
+from tests.browser import DESKTOP, PHONE, chromium
 
 server = pytest.importorskip("polarspark.polarization.labelling.server", exc_type=ImportError)
 
+FIRST = SeenItem("<b>secret", (30, 15, 14, 15, 26))
 BALLOT = {"rater": " A ", "key": 1, "label": True}
 SERVE = """
 import sys
 from polarspark.storage.label_store import LabelStore
 from polarspark.polarization.labelling.server import labelling_server
-server = labelling_server(LabelStore(sys.argv[1]), 3, "127.0.0.1", 0)
-print(server.port, flush=True)
+server, link = labelling_server(LabelStore(sys.argv[1]), 3, "127.0.0.1", 0)
+print(link, flush=True)
 server.serve_forever()
 """
 
@@ -40,7 +41,7 @@ def client(store):
 def killed_afterwards(store):
     with subprocess.Popen([sys.executable, "-c", SERVE, store.path], stdout=subprocess.PIPE) as job:
         try:
-            yield f"http://127.0.0.1:{int(job.stdout.readline())}"
+            yield job.stdout.readline().decode().strip()
         finally:
             job.kill()
 
@@ -62,7 +63,7 @@ def test_a_rater_gets_only_the_histogram(client):
 
 def test_results_show_ids_as_text(client, store):
     assert client.post("/vote", json=BALLOT).json["done"] == 1
-    assert store.votes() == [Vote("<b>secret", "a", True)]
+    assert store.votes() == [Vote(FIRST, "a", True)]
     assert "&lt;b&gt;secret" in client.get("/results").text
 
 
@@ -85,30 +86,97 @@ def test_foreign_and_malformed_votes_are_refused(client, store, request_, status
 
 
 def test_a_busy_port_is_named(store):
-    first = server.labelling_server(store, 3, "127.0.0.1", 0)
+    first, _ = server.labelling_server(store, 3, "127.0.0.1", 0)
     with first, pytest.raises(InputError, match="port="):
         server.labelling_server(store, 3, "127.0.0.1", first.port)
 
 
+def test_accents_typed_either_way_are_one_rater(client):
+    client.post("/vote", json=BALLOT | {"rater": "Zoe\u0308"})
+    assert client.post("/next", json={"rater": "zo\u00eb"}).json["done"] == 1
+
+
+def test_results_sort_numbers_as_numbers(client, store):
+    store.offer([(name, [1, 2, 3, 4, 5], 0.5) for name in ("10", "9", "b", "100")], Scale(1, 5, 5))
+    while card := store.next_card("a", raters=1):
+        store.vote(card.key, "a", True)
+    page = client.get("/results").text
+    order = [f"<td>{name}</td>" for name in ("9", "10", "100", "b")]
+    assert sorted(order, key=page.index) == order
+
+
+def test_off_loopback_only_the_secret_link_is_answered(store):
+    listening, link = server.labelling_server(store, 3, "0.0.0.0", 0)
+    listening.server_close()
+    client, root = listening.app.test_client(), "/" + link.split("/")[3]
+    assert len(root) > 32
+    for wrong in ("", root[:-1], "/é"):
+        assert client.post(f"{wrong}/vote", json=BALLOT).status_code == 403
+        for path in ("/", "/results", "/static/label.js"):
+            refusal = client.get(wrong + path)
+            assert (refusal.status_code, root in refusal.text) == (403, False)
+    assert store.votes() == []
+    assert client.get(f"{root}/static/label.js").status_code == 200
+    assert client.post(f"{root}/vote", json=BALLOT).json["done"] == 1
+
+
+@contextmanager
+def signed_in(store, screen=DESKTOP):
+    with chromium() as browser, killed_afterwards(store) as link:
+        page = browser.new_page(**screen)
+        page.goto(link)
+        page.get_by_label("Your name").press_sequentially("Yun")
+        press(page, "Enter", "0 labelled, 2 to go")
+        yield page
+
+
+def press(page, key, progress):
+    page.keyboard.press(key)
+    page.get_by_text(progress).wait_for()
+
+
 @pytest.mark.platform
-def test_keys_undo_and_a_killed_server_in_a_browser(store):
-    browsers = pytest.importorskip("playwright.sync_api")
-    with browsers.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+def test_keys_undo_and_a_change_of_name(store):
+    with signed_in(store) as page:
+        assert page.locator("#histogram div").count() == 5
+        assert "secret" not in page.content()
+        press(page, "n", "1 labelled, 1 to go")
+        assert page.get_by_role("status").inner_text() == "✓ Vote 1 saved: not polarized."
+        press(page, "u", "0 labelled, 2 to go")
+        press(page, "y", "1 labelled, 1 to go")
+        assert page.locator("#name").inner_text() == "Yun"
+        page.get_by_role("button", name="Change name").click()
+        page.keyboard.type("Nuy")
+        press(page, "Enter", "0 labelled, 2 to go")
+        assert page.locator("#name").inner_text() == "Nuy"
+    assert store.votes() == [Vote(FIRST, "yun", True)]
 
-        def press(key, progress):
-            page.keyboard.press(key)
-            browsers.expect(page.locator("#progress")).to_have_text(progress)
 
-        with killed_afterwards(store) as address:
-            page.goto(address)
-            page.get_by_label("Your name").press_sequentially("yun")
-            press("Enter", "0 labelled, 2 to go")
-            assert page.locator("#histogram div").count() == 5
-            assert "secret" not in page.content()
-            press("n", "1 labelled, 1 to go")
-            press("u", "0 labelled, 2 to go")
-            press("y", "1 labelled, 1 to go")
-        page.keyboard.press("n")
-        browsers.expect(page.get_by_role("alert")).to_contain_text("Not saved")
-    assert LabelStore(store.path).votes() == [Vote("<b>secret", "yun", True)]
+@pytest.mark.platform
+@pytest.mark.parametrize("screen", [DESKTOP, PHONE])
+def test_a_double_click_or_tap_counts_once(store, screen):
+    with signed_in(store, screen) as page:
+
+        def twice(key, progress):
+            box = page.locator(f"[data-key={key}]").bounding_box()
+            hit = page.touchscreen.tap if screen is PHONE else page.mouse.click
+            hit(box["x"] + 9, box["y"] + 9)
+            page.wait_for_timeout(150)
+            hit(box["x"] + 9, box["y"] + 9)
+            page.get_by_text(progress).wait_for()
+            return len(store.votes())
+
+        assert twice("y", "1 labelled") == 1
+        assert twice("n", "2 labelled") == 2
+        assert twice("u", "1 labelled") == 1
+
+
+@pytest.mark.platform
+def test_a_request_that_hangs_or_fails_is_shown(store):
+    with signed_in(store) as page:
+        held = []
+        page.route("**/vote", lambda route: held.append(route))
+        press(page, "y", "Waiting for the server")
+        held[0].abort()
+        page.get_by_text("Not saved. Is the label job running?").wait_for()
+    assert store.votes() == []

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from polarspark import InputError, run_job
+from polarspark import InputError, load_classifier, run_job
+from polarspark.scale import Scale
 from polarspark.storage.label_store import LabelStore
 
 
@@ -72,3 +73,23 @@ def test_label_queues_the_least_certain_items(spark, tmp_path, counts, monkeypat
     store = LabelStore(tmp_path / "votes.db")
     assert store.progress("a", raters=3) == (0, 7)
     assert min(store.next_card("a", raters=3).histogram) > 50
+
+
+@pytest.mark.parametrize("with_input", [True, False])
+def test_a_store_trains_on_the_histograms_that_were_seen(spark, tmp_path, counts, with_input):
+    # The same ids as in the input, where they have the opposite histograms.
+    peaked, flat = [10, 40, 150, 225, 75], [100] * 5
+    store = LabelStore(tmp_path / "votes.db", create=True)
+    store.offer([(str(n), peaked if n < 30 else flat, 0.5) for n in range(20, 40)], Scale(1, 5, 5))
+    while card := store.next_card("a", raters=1):
+        store.vote(card.key, "a", card.histogram == flat)
+    options = {"labels": store.path, "folds": 2, **(counts if with_input else {})}
+    run_job("train-classifier", spark, output=tmp_path / "out", **options)
+    scores = load_classifier(tmp_path / "out" / "model").score([peaked, flat])
+    assert scores == pytest.approx([0, 1], abs=0.05)
+
+
+def test_a_table_of_labels_needs_an_input(spark, tmp_path):
+    (tmp_path / "labels.csv").write_text("item_id,label\n1,yes\n")
+    with pytest.raises(InputError, match="input= must name"):
+        run_job("train-classifier", spark, labels=tmp_path / "labels.csv", output=tmp_path / "out")

@@ -5,28 +5,33 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from polarspark.storage.label_store import LabelStore, SeenItem
+
+Item = TypeVar("Item", str, SeenItem)  # an id from a table of labels, or an item of a store
 
 
 @dataclass(frozen=True)
-class Votes:
+class Votes(Generic[Item]):
     """Votes for and against 'polarized', by item."""
 
-    yes: Counter[str]
-    no: Counter[str]
+    yes: Counter[Item]
+    no: Counter[Item]
 
     @classmethod
-    def of(cls, votes: Iterable[tuple[str, bool]]) -> Votes:
+    def of(cls, votes: Iterable[tuple[Item, bool]]) -> Votes[Item]:
         tally = cls(Counter(), Counter())
         for item, label in votes:
             (tally.yes if label else tally.no)[item] += 1
         return tally
 
     @property
-    def items(self) -> list[str]:
+    def items(self) -> list[Item]:
         return sorted(self.yes | self.no)
 
     @property
-    def majority(self) -> dict[str, bool]:
+    def majority(self) -> dict[Item, bool]:
         """Each item's label. Tied items have none."""
         decided = (item for item in self.items if self.yes[item] != self.no[item])
         return {item: self.yes[item] > self.no[item] for item in decided}
@@ -59,3 +64,7 @@ class Votes:
             beyond_chance = "" if alpha is None else f" (Krippendorff's alpha {alpha:.2f})"
             summary += f" Two raters of an item agree {share:.0%} of the time{beyond_chance}."
         return summary
+
+
+def votes_in(store: LabelStore) -> Votes[SeenItem]:
+    return Votes.of((vote.item, vote.label) for vote in store.votes())

@@ -6,12 +6,15 @@ from pyspark.sql import functions as F
 from polarspark.errors import InputError
 from polarspark.io.scaled import required_scale
 from polarspark.polarization.classifier import THRESHOLD
-from polarspark.storage.label_store import LabelStore
+from polarspark.storage.label_store import LabelStore, SeenItem
 
 
 def queue_items(store: LabelStore, items: DataFrame, min_ratings: int, max_items: int) -> None:
-    """Queue the scored items that the classifier is least sure of, beside those with votes."""
-    voted = {vote.item_id for vote in store.votes()}
+    """Queue the scored items that the classifier is least sure of, beside those with votes.
+
+    An id that has votes on another histogram is queued anew.
+    """
+    voted = {vote.item for vote in store.votes()}
     rows = (
         items.where(F.col("n_ratings") >= min_ratings)
         .select(F.col("item_id").cast("string").alias("item_id"), "histogram", "polarization")
@@ -21,5 +24,5 @@ def queue_items(store: LabelStore, items: DataFrame, min_ratings: int, max_items
     )
     if not rows:
         raise InputError(f"No item has {min_ratings} ratings to show. Lower --min-ratings.")
-    fresh = [(item, counts, score) for item, counts, score in rows if item not in voted]
+    fresh = [row for row in rows if SeenItem(row.item_id, tuple(row.histogram)) not in voted]
     store.offer(fresh[:max_items], required_scale(items))

@@ -40,10 +40,10 @@ function traceOf(series) {
           marker: {color: colour, size: series.size ?? 7, symbol, opacity: 0.9, line: {width: 0}}};
 }
 
-function axisOf(axis, values, isFixed) {
+function axisOf(axis, values, pixels, isFixed) {
   const layout = {
-    title: {text: plain(axis.title), standoff: 6}, visible: !axis.is_hidden, fixedrange: isFixed,
-    automargin: true, gridcolor: LINE_COLOUR, zeroline: false, exponentformat: "B",
+    title: {text: plain(axis.title, Math.max(12, Math.floor(pixels / 9))), standoff: 6}, visible: !axis.is_hidden, fixedrange: isFixed,
+    automargin: true, gridcolor: LINE_COLOUR, zeroline: false, exponentformat: "B", ticklabelstandoff: 3,
   };
   if (axis.is_log) Object.assign(layout, {type: "log", dtick: 1});
   if (axis.is_percent) Object.assign(layout, {tickformat: ".3~%", hoverformat: ".1%"});
@@ -74,8 +74,8 @@ async function drawChart(plot, chart, searchBox) {
     {...overlay, mode: "text", textfont: {size: LABEL_SIZE, shadow: "auto"}},
   ];
   await Plotly.newPlot(plot, traces, {
-    xaxis: {...axisOf(chart.x, values("x"), isSmall), showgrid: false, showline: true, linecolor: "#566270"},
-    yaxis: axisOf(chart.y, values("y"), isSmall),
+    xaxis: {...axisOf(chart.x, values("x"), plot.clientWidth, isSmall), showgrid: false, showline: true, linecolor: "#566270"},
+    yaxis: axisOf(chart.y, values("y"), plot.clientHeight, isSmall),
     font: {family: "system-ui, sans-serif", size: isSmall ? 11 : 13, color: TEXT_COLOUR},
     margin: {l: 8, r: 12, t: isSmall ? 8 : 30, b: 8},
     barmode: chart.is_stacked ? "stack" : "group", bargap: 0.12, showlegend: false,

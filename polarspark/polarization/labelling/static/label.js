@@ -1,37 +1,76 @@
+// A vote is confirmed for this long before the next histogram appears. No press counts meanwhile,
+// so the second half of a double click or tap cannot reach a histogram that nobody has seen.
+const CONFIRM_MS = 500;
+const SLOW_MS = 1000;
+const GIVE_UP_MS = 15000;
+
 const element = (id) => document.getElementById(id);
 let rater = null;
-let card = null;
-let waiting = false;
+let shown = null;
+let isBusy = false;
 
 // The next card appears only after the server has the vote on disk.
-async function send(path, fields = {}) {
-  if (waiting) return;
-  waiting = true;
+async function send(path, fields = {}, confirmation = "") {
+  if (isBusy) return;
+  isBusy = true;
+  element("problem").textContent = "";
+  const slow = setTimeout(() => say("Waiting for the server…"), SLOW_MS);
   try {
-    const response = await fetch(path, {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ rater, ...fields }),
-    });
-    const answer = await response.json();
-    if (!response.ok) throw new Error(answer.error);
+    const answer = await post(path, fields).finally(() => clearTimeout(slow));
+    say(confirmation);
+    if (confirmation) {
+      element("histogram").classList.add("leaving");
+      await new Promise((resolve) => setTimeout(resolve, CONFIRM_MS));
+    }
     show(answer);
   } catch (error) {
-    element("problem").textContent = `Not saved. Is the label job running? (${error.message})`;
+    say("");
+    element("problem").textContent = explain(error);
   } finally {
-    waiting = false;
+    isBusy = false;
   }
 }
 
+async function post(path, fields) {
+  const response = await fetch(path, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ rater, ...fields }),
+    signal: AbortSignal.timeout(GIVE_UP_MS),
+  });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}
+
+function explain(error) {
+  if (error.name === "TimeoutError") {
+    return "The server did not answer, so this may not be saved. Press again: it counts only once.";
+  }
+  return `Not saved. ${error instanceof TypeError ? "Is the label job running?" : error.message}`;
+}
+
+function say(text) {
+  element("status").textContent = text;
+}
+
+function showSignIn(isShown) {
+  element("sign-in").hidden = !isShown;
+  element("labelling").hidden = element("about").hidden = isShown;
+}
+
 function show(answer) {
-  card = answer.card;
-  element("problem").textContent = "";
-  element("sign-in").hidden = true;
-  element("labelling").hidden = false;
-  element("histogram").hidden = !card;
-  element("finished").hidden = Boolean(card);
+  shown = answer;
+  showSignIn(false);
+  element("name").textContent = rater;
+  element("histogram").classList.remove("leaving");
+  element("histogram").hidden = !answer.card;
+  element("finished").hidden = Boolean(answer.card);
   element("progress").textContent = `${answer.done} labelled, ${answer.left} to go`;
-  if (card) draw(card.histogram, answer.bins);
+  for (const button of document.querySelectorAll("[data-key]")) {
+    button.disabled = (button.dataset.key === "u" ? answer.latest : answer.card) === null;
+  }
+  if (answer.card) draw(answer.card.histogram, answer.bins);
 }
 
 function draw(counts, bins) {
@@ -48,16 +87,28 @@ function draw(counts, bins) {
 }
 
 function press(key) {
-  if (key === "u") send("/undo");
-  if (card && (key === "y" || key === "n")) send("/vote", { key: card.key, label: key === "y" });
+  if (key === "u" && shown.latest !== null) {
+    send("undo", { key: shown.latest }, "Your last vote was taken back.");
+  } else if (shown.card && (key === "y" || key === "n")) {
+    const verdict = key === "y" ? "polarized" : "not polarized";
+    const confirmation = `✓ Vote ${shown.done + 1} saved: ${verdict}.`;
+    send("vote", { key: shown.card.key, label: key === "y" }, confirmation);
+  }
 }
 
 element("rater").value = localStorage.getItem("rater") ?? "";
 element("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  rater = element("rater").value;
+  if (isBusy) return;
+  rater = element("rater").value.trim();
   localStorage.setItem("rater", rater);
-  send("/next");
+  send("next");
+});
+element("rename").addEventListener("click", () => {
+  if (isBusy) return;
+  say("");
+  showSignIn(true);
+  element("rater").select();
 });
 for (const button of document.querySelectorAll("[data-key]")) {
   button.addEventListener("click", () => press(button.dataset.key));
