@@ -31,32 +31,21 @@ def driver_bytes(histories: Histories, rank: int) -> int:
     return _COPIES * 4 * rank * (histories.n_users + histories.catalogue.n_rated)
 
 
-def fit(
-    histories: Histories, loss: als.Loss, options: FitOptions, start: np.ndarray | None = None
-) -> np.ndarray:
-    """`start` has item factors to go on from."""
+def fit(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray:
     spark, n_items = histories.frame.sparkSession, histories.catalogue.n_rated
-    # As MLlib does: start the users at random, and solve the items first.
-    solved = (
-        als.random_start(histories.n_users, options.rank, options.seed) if start is None else start
-    )
-    # The last half-iteration, for the users, is done when scoring.
-    sides = ["users", "items"] * options.iterations
+    keys = runtime.collect(histories.frame.select("number", "key")).sort_by("number")["key"]
+    solved = als.random_start(keys.to_numpy(), options.rank, options.seed)
     with stash_for(spark) as stash, runtime.temporary():
-        rows = {
-            "users": (
-                runtime.materialize(_user_rectangles(histories, loss, stash)),
-                histories.n_users,
-            ),
-            "items": (runtime.materialize(_item_rectangles(histories, loss, stash)), n_items),
-        }
+        by_user = runtime.materialize(_user_rectangles(histories, loss, stash))
+        by_item = runtime.materialize(_item_rectangles(histories, loss, stash))
         warm = None
-        for half, side in enumerate(sides[1:] if start is None else sides):
+        # As in MLlib, the items come first. The users' last turn comes when they are scored.
+        for half in range(2 * options.iterations - 1):
+            blocks, height = (by_user, histories.n_users) if half % 2 else (by_item, n_items)
             fixed = runtime.share(spark, als.Fixed.of(solved))
-            blocks, height = rows[side]
             solved = np.zeros((height, options.rank), np.float32)
-            improved = _improver(stash, fixed, warm, loss, als.steps_for(half, loss))
-            _collect_into(solved, blocks, improved)
+            improve = _improver(stash, fixed, warm, loss, als.steps_for(half, loss))
+            _collect_into(solved, blocks, improve)
             if warm:
                 warm.destroy()
             warm = fixed

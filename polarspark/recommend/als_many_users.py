@@ -24,7 +24,7 @@ USERS_A_BLOCK = 2**16
 
 @dataclass(frozen=True)
 class _Block:
-    n_users: int
+    keys: np.ndarray
     by_user: list[als.Rectangle]
     by_item: list[als.Rectangle]
 
@@ -33,11 +33,8 @@ def driver_bytes(histories: Histories, rank: int) -> int:
     return (2 * MAX_COPIES + 2) * 8 * rank * (rank + 1) * histories.catalogue.n_rated
 
 
-def fit(
-    histories: Histories, loss: als.Loss, options: FitOptions, start: np.ndarray | None = None
-) -> np.ndarray:
-    """`start` has item factors to go on from."""
-    spark, items = histories.frame.sparkSession, start
+def fit(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray:
+    spark, items = histories.frame.sparkSession, None
     with stash_for(spark) as stash, runtime.temporary():
         blocks = runtime.materialize(_blocks(histories, loss, stash))
         for _ in range(options.iterations):
@@ -62,9 +59,9 @@ def _item_sums(
     def add_up(batches: Iterable[pa.RecordBatch]) -> Iterator[np.ndarray]:
         sums = np.zeros((n_items + 1, rank, rank + 1))
         for block in (stash.get(cell) for batch in batches for cell in batch.column(0)):
-            users = np.zeros((block.n_users + 1, rank), np.float32)  # the last row is for padding
+            users = np.zeros((len(block.keys) + 1, rank), np.float32)  # a last row for padding
             if fixed.value is None:
-                users[:-1] = als.random_start(block.n_users, rank, seed)
+                users[:-1] = als.random_start(block.keys, rank, seed)
             else:
                 for rows in block.by_user:
                     users[rows.rows] = als.solve_block(rows, fixed.value, loss)
@@ -98,9 +95,10 @@ def _blocks(histories: Histories, loss: als.Loss, stash: Stash) -> DataFrame:
 
     def pad(_: int, parts: list[pa.Table]) -> Iterator[pa.RecordBatch]:
         batch = pa.concat_tables(parts).sort_by("number").combine_chunks().to_batches()[0]
-        ratings = users_of(batch, width).ratings
+        users = users_of(batch, width)
+        ratings = users.ratings
         by_item = als.rectangles(ratings.T.tocsr(), loss, is_part=True)
-        block = _Block(len(batch), list(als.rectangles(ratings, loss)), list(by_item))
+        block = _Block(users.keys, list(als.rectangles(ratings, loss)), list(by_item))
         yield pa.RecordBatch.from_pydict({"block": [stash.put(block)]})
 
     return buckets.shuffle(histories.frame.drop("user_id"), deal, pad, "block binary", tasks)

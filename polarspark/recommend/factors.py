@@ -45,20 +45,15 @@ def solver_for(histories: Histories, options: FitOptions) -> str:
     return "arrow" if fits or not als_mllib.is_available(histories.frame.sparkSession) else "mllib"
 
 
-def fit_arrow(
-    histories: Histories, loss: als.Loss, options: FitOptions, start: np.ndarray | None = None
-) -> np.ndarray:
-    """Item factors, by whichever form of our solver suits the shape of the data.
-
-    With `start`, the iterations go on from those item factors.
-    """
+def fit_arrow(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray:
+    """Item factors, by whichever form of our solver suits the shape of the data."""
     form = _form(histories, options.rank)
     memory.check_memory(
         form.driver_bytes(histories, options.rank),
         f"The factors of {histories.n_users:,} users and {histories.catalogue.n_rated:,} items",
         "Use `--solver mllib`, which keeps them distributed, or a lower --rank.",
     )
-    return form.fit(histories, loss, options, start)
+    return form.fit(histories, loss, options)
 
 
 def _form(histories: Histories, rank: int) -> ModuleType:

@@ -20,12 +20,12 @@ def histories(spark):
 
 @pytest.fixture(scope="module")
 def dense(histories):
-    """Users by items, in the solver's order; NaN where there is no rating."""
+    """Users by items, in the solver's order; NaN where there is no rating. Also their keys."""
     batch = runtime.collect(histories.frame).sort_by("number").combine_chunks().to_batches()[0]
     cells = users_of(batch, 36).ratings.tocoo()
     matrix = np.full(cells.shape, np.nan)
     matrix[cells.row, cells.col] = cells.data
-    return matrix
+    return matrix, batch["key"].to_numpy()
 
 
 def exact_side(ratings, other, loss):
@@ -44,22 +44,17 @@ def exact_side(ratings, other, loss):
 
 
 @pytest.mark.parametrize("objective", ["ranking", "rating"])
-def test_with_users_on_the_executors_every_step_is_exact(histories, dense, objective, monkeypatch):
-    monkeypatch.setattr(als_many_users, "USERS_A_BLOCK", 64)
-    loss = als.Loss(objective, 0.1, 4.0)
-    users = np.tile(als.random_start(64, RANK, 0), (3, 1))[: len(dense)]
-    expected = exact_side(dense.T, exact_side(dense, exact_side(dense.T, users, loss), loss), loss)
-    found = als_many_users.fit(histories, loss, FitOptions(rank=RANK, iterations=2))
-    np.testing.assert_allclose(found, expected, atol=2e-3)
-
-
 @pytest.mark.parametrize("form", [als_arrow, als_many_users])
-def test_a_fit_goes_on_from_given_item_factors(histories, dense, form, monkeypatch):
-    monkeypatch.setattr(stash, "_is_one_machine", lambda _: False)  # as on a cluster
-    loss, start = als.Loss("ranking", 0.1, 4.0), als.random_start(36, RANK, 5)
-    found = form.fit(histories, loss, FitOptions(rank=RANK, iterations=1), start)
-    expected = exact_side(dense.T, exact_side(dense, start, loss), loss)
-    np.testing.assert_allclose(found, expected, atol=5e-3)
+def test_two_iterations_give_the_exact_factors(histories, dense, form, objective, monkeypatch):
+    monkeypatch.setattr(als_many_users, "USERS_A_BLOCK", 64)
+    monkeypatch.setattr(als, "steps_for", lambda *_: RANK + 1)  # enough to be exact
+    if objective == "rating":  # as on a cluster
+        monkeypatch.setattr(stash, "_is_one_machine", lambda _: False)
+    loss, (ratings, keys) = als.Loss(objective, 0.1, 4.0), dense
+    items = exact_side(ratings.T, als.random_start(keys, RANK, 0), loss)
+    expected = exact_side(ratings.T, exact_side(ratings, items, loss), loss)
+    found = form.fit(histories, loss, FitOptions(rank=RANK, iterations=2))
+    np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from polarspark.kernels.sparse import keep_entries
 
 _CELLS_AT_A_TIME = 32_000
 _ROWS_AT_A_TIME = 2048
+_STARTS = 2**14
 _INNER_PIVOTS, _BLOCK_PIVOTS, _MAX_PIVOTS = 3, 10, 1000
 
 # The rating objective fits 1..5, so that the regularizer means the same on every scale.
@@ -148,11 +149,14 @@ def steps_for(half_iteration: int, loss: Loss) -> int:
     return 1 if loss.implicit else 2
 
 
-def random_start(n_rows: int, rank: int, seed: int) -> np.ndarray:
-    """Random unit vectors, as MLlib starts its users with."""
-    factors = np.random.default_rng(seed).standard_normal((n_rows, rank), np.float32)
-    factors /= np.sqrt(np.einsum("ij,ij->i", factors, factors))[:, None]
-    return factors
+def random_start(keys: np.ndarray, rank: int, seed: int) -> np.ndarray:
+    """A random unit vector for each user, as in MLlib.
+
+    It follows from their key alone, so a refit with a few more users starts nearly as the last did.
+    """
+    starts = np.random.default_rng(seed).standard_normal((_STARTS, rank), np.float32)
+    starts /= np.linalg.norm(starts, axis=1, keepdims=True)
+    return starts[keys.view(np.uint64) % np.uint64(_STARTS)]
 
 
 def improve(
