@@ -1,8 +1,8 @@
 """Readers for reviews, and for a lexicon of valence and arousal."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
@@ -15,10 +15,11 @@ from polarspark.io.table.columns import ITEM, RATING, USER, Field, TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.io.table.row_counts import Loaded
 from polarspark.io.table.typed_table import read_table
-from polarspark.options.ratings import RatingsOptions
+from polarspark.options.ratings import ScaleOptions
 from polarspark.options.reading import ReadOptions
-from polarspark.scale import parse_bounds
+from polarspark.scale import AnyScale, parse_bounds
 
+_DEFAULT = ScaleOptions.defaults()
 _REVIEW_FIELDS = (
     Field("review_id", "review", "id", required=False, may_be_empty=True),
     replace(USER, required=False, may_be_empty=True),
@@ -41,17 +42,39 @@ AFFECT = TableSpec(
 )
 
 
-def read_reviews(spark: SparkSession, path: Input, **options: Any) -> DataFrame:
-    """Read reviews from a path, a catalog table or a DataFrame; see `RatingsOptions`.
+def read_reviews(
+    spark: SparkSession,
+    path: Input,
+    *,
+    scale: AnyScale = None,
+    missing: float | Sequence[float] = _DEFAULT.missing,
+    format: str = _DEFAULT.format,
+    encoding: str | None = _DEFAULT.encoding,
+    columns: str | Mapping[str, str] | None = _DEFAULT.columns,
+    time_format: str | None = _DEFAULT.time_format,
+    max_unreadable: float = _DEFAULT.max_unreadable,
+) -> DataFrame:
+    """Read and check reviews. Rows that cannot be used are left out, and a warning counts them.
 
-    Columns: item_id, text and, where the input has them, review_id, user_id, rating and genres
-    (separated by `|`). Rows that cannot be used are logged and left out.
+    Args:
+        spark: The session.
+        path: A file, folder or glob, compressed or not; table:NAME; or a DataFrame.
+        scale: The rating scale, as in "1:5". It is inferred when absent.
+        missing: Values that mean "not rated", such as 0. Such a review is kept without its rating.
+        format, encoding, columns, time_format, max_unreadable: As for `read_ratings`.
+
+    Returns:
+        Columns: item_id, text and, where the input has them, review_id, user_id, rating and
+        genres (separated by `|`).
+
+    Example:
+        reviews = polarspark.read_reviews(spark, "reviews.jsonl", scale="1:5")
     """
-    return load_reviews(spark, path, RatingsOptions.checked(options)).frame
+    return load_reviews(spark, path, ScaleOptions.among(locals())).frame
 
 
 def load_reviews(
-    spark: SparkSession, data: Input, options: RatingsOptions, spec: TableSpec = REVIEWS
+    spark: SparkSession, data: Input, options: ScaleOptions, spec: TableSpec = REVIEWS
 ) -> Loaded:
     """The usable reviews, and the account of every row. A review may lack its rating."""
     bounds = parse_bounds(options.scale) if options.scale else None

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from polarspark.options.base import Count, PathText, Seeded
-from polarspark.options.ratings import RatingsJob
+from polarspark.options.ratings import ScaleOptions
+from polarspark.options.reading import ReadingJob
 
 
 class SentimentOptions(Seeded):
@@ -19,7 +20,9 @@ class SentimentOptions(Seeded):
     """Training reviews that a genre needs for a pooled model of its own."""
 
 
-class ReviewsJob(SentimentOptions, RatingsJob):
+class ReviewsJob(SentimentOptions, ScaleOptions, ReadingJob):
+    items: PathText | None = None
+    """A table of item_id with title or genres, such as MovieLens' movies.csv."""
     train: PathText | None = None
     """Reviews with ratings to train on. The input then needs no ratings."""
     train_columns: str | None = None

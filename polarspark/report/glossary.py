@@ -155,6 +155,59 @@ _CAMPS = {
 
 _POSTS = {
     "n_posts": Term("Posts", format=",.0f"),
+    "n_authors": Term("Authors", format=",.0f"),
+    "used_by": Term(
+        "Used by",
+        "The lean in words. A side is named only if the lean is beyond 0.2 and twice its error.",
+    ),
+    "tag_lean": Term(
+        "Lean",
+        "(a - b) / (a + b), where a and b are the shares of the two sides' authors who used it. "
+        "The ± is its standard error.",
+    ),
+    "mixed_tone": Term(
+        "Mixed tone",
+        "From 0, when the posts all sound positive or all negative, to 1, when as many sound "
+        "either way. It does not say that people disagree. The tables call it polarization.",
+        ".2f",
+    ),
+    "n_first": Term("Suggested first", "The new posts for which it was the best tag.", ",.0f"),
+    "n_learned": Term("Posts learned from", format=",.0f"),
+    "map": Term(
+        "Precision of the list (MAP)",
+        "From 0 to 1: how many of a post's true tags were suggested, and how near the top.",
+        ".3f",
+    ),
+    "hit_rate": Term(
+        "Hit rate", "The share of posts with a true tag among those suggested.", ".0%"
+    ),
+    "p_paired": Term(
+        "p-value",
+        "How often chance alone would give so large a difference on the same posts (a paired "
+        "t-test, corrected for the number of comparisons).",
+    ),
+}
+
+_REVIEWS = {
+    "n_reviews": Term("Reviews", format=",.0f"),
+    "sentiment_accuracy": Term(
+        "Accuracy",
+        "The share of reviews that read as positive just when their rating is above the midpoint.",
+        ".1%",
+    ),
+    "commoner_side": Term(
+        "By guessing", "The accuracy of always guessing the commoner side.", ".1%"
+    ),
+    "sentiment_mean": Term(
+        "Mean sentiment", "How positive an item's reviews read, from 0 to 1.", ".2f"
+    ),
+    "sentiment_std": Term(
+        "Spread of sentiment",
+        "The standard deviation of the sentiment of an item's reviews. It is 0 when they agree.",
+        ".2f",
+    ),
+    "valence": Term("Valence", "How pleasant the words are, by the affect lexicon.", ".2f"),
+    "arousal": Term("Arousal", "How intense the words are, by the affect lexicon.", ".2f"),
 }
 
 _SIMULATION = {
@@ -178,7 +231,7 @@ _SIMULATION = {
     ),
 }
 
-TERMS = _POLARIZATION | _STRATEGIES | _EVALUATION | _CAMPS | _POSTS | _SIMULATION
+TERMS = _POLARIZATION | _STRATEGIES | _EVALUATION | _CAMPS | _POSTS | _REVIEWS | _SIMULATION
 
 
 def term_of(key: str) -> Term:

@@ -1,39 +1,77 @@
-"""Figures of the reviews job. Each takes a table of the job's, as pandas."""
+"""The sections of the reviews job. Each takes a table of the job's, as pandas."""
 
-import numpy as np
+from collections.abc import Mapping
+
 import pandas as pd
-from matplotlib.figure import Figure
 
-from polarspark.report.style import BLUE, new_figure
-from polarspark.reviews.summary import VARIABLES
-
-_NAMES = {"sentiment_mean": "mean sentiment", "sentiment_std": "sentiment spread"}
-
-
-def correlation_heatmap(correlations: pd.DataFrame, group: str = "all") -> Figure:
-    """The correlations within one group of items. Variables that have none are left out."""
-    known = correlations[correlations["group"] == group].dropna()
-    names = [name for name in VARIABLES if name in {*known["first"], *known["second"]}]
-    matrix = known.pivot(index="second", columns="first", values="correlation")
-    matrix = matrix.reindex(index=names[1:], columns=names[:-1])
-    figure, axes = new_figure(height=1.2 + 0.5 * len(matrix))
-    axes.imshow(matrix.to_numpy(float), cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
-    for (row, column), value in np.ndenumerate(matrix.to_numpy(float)):
-        if np.isfinite(value):
-            colour = "white" if abs(value) > 0.6 else "black"
-            axes.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
-    shown = [_NAMES.get(name, name) for name in names]
-    axes.set_xticks(range(len(matrix)), [name.replace(" ", "\n") for name in shown[:-1]])
-    axes.set_yticks(range(len(matrix)), shown[1:])
-    axes.set_title(f"{group.capitalize()} items ({known['n_items'].max():,})", loc="left")
-    return figure
+from polarspark.report.charts import Axis, Chart, Series
+from polarspark.report.glossary import name_of_term
+from polarspark.report.page import Section
+from polarspark.report.tables import Bar, Table
+from polarspark.reviews.summary import ALL_REVIEWS, NO_GENRE
 
 
-def spread_against_polarization(items: pd.DataFrame) -> Figure:
-    """One dot an item: do reviews disagree where ratings do?"""
-    figure, axes = new_figure()
-    axes.scatter(
-        items["polarization"], items["sentiment_std"], 10, BLUE, alpha=0.35, lw=0, rasterized=True
+def accuracy_section(accuracy: pd.DataFrame) -> Section:
+    names = {ALL_REVIEWS: "All reviews", NO_GENRE: "No genre"}
+    if set(accuracy["genre"]) == names.keys():
+        accuracy = accuracy[accuracy["genre"] == ALL_REVIEWS]
+    rows = [
+        {
+            "Genre": names.get(row.genre, row.genre),
+            "sentiment_accuracy": Bar(row.accuracy),
+            "commoner_side": max(row.positive_share, 1 - row.positive_share),
+            "n_reviews": row.n_reviews,
+        }
+        for row in accuracy.itertuples()
+    ]
+    return Section("How well sentiment matches the ratings", figures=[Table(rows)])
+
+
+def item_section(items: pd.DataFrame, total: int, titles: Mapping[str, str]) -> Section:
+    """`items` are the most reviewed of `total`."""
+    items = items.assign(name=[titles.get(str(each), str(each)) for each in items["item_id"]])
+    measures = ["polarization", "sentiment_std", "valence", "arousal"]
+    known = [measure for measure in measures if items[measure].notna().any()]
+    rows = [
+        {
+            "Item": row["name"],
+            "n_reviews": row["n_reviews"],
+            "sentiment_mean": Bar(row["sentiment_mean"]),
+            **{measure: row[measure] for measure in known},
+        }
+        for row in items.to_dict("records")
+    ]
+    table = Table(rows, total, "the most reviewed", "items")
+    dots = items.dropna(subset=["polarization", "sentiment_std"])
+    if dots.empty:
+        return Section("Items", figures=[table])
+    hover = [f"{row.name}\n{row.n_reviews:,} reviews" for row in dots.itertuples()]
+    chart = Chart(
+        [Series("points", dots["polarization"], dots["sentiment_std"], size=5, hover=hover)],
+        Axis("polarization", (-0.02, 1.02)),
+        Axis("sentiment_std"),
+        search="Find an item",
     )
-    axes.set(xlabel="polarization of the ratings", ylabel="spread of sentiment", xlim=(-0.02, 1.02))
-    return figure
+    text = (
+        "Do reviews disagree where ratings do? Each dot is an item with two reviews or more. "
+        "Toward the right its ratings are divided, and toward the top its reviews are."
+    )
+    return Section("Items", text, [chart, table])
+
+
+def correlation_section(correlations: pd.DataFrame) -> Section:
+    """`correlations` has no nulls."""
+    by_group = correlations.pivot(index=["first", "second"], columns="group", values="correlation")
+    groups = [group for group in ("all", "polarized", "not polarized") if group in by_group]
+    rows = [
+        {
+            "Between": f"{name_of_term(first)} and {name_of_term(second).lower()}",
+            **{f"{group.capitalize()} items": round(row[group], 2) for group in groups},
+        }
+        for (first, second), row in by_group.iterrows()
+    ]
+    text = (
+        "Pearson's correlation over the items: 1 if two measures rise together, -1 if one falls as "
+        "the other rises, and 0 if neither. Here, polarized means a polarization of 0.5 or more."
+    )
+    return Section("Correlations", text, [Table(rows)])

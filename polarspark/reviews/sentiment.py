@@ -1,7 +1,7 @@
 """Score the sentiment of every review, on the executors."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,45 +11,78 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from polarspark.engine import runtime
+from polarspark.errors import InputError
 from polarspark.io.reviews import REVIEWS, TRAINING_REVIEWS, load_affect_lexicon, load_reviews
 from polarspark.io.scaled import scale_of
+from polarspark.io.table.columns import TableSpec
 from polarspark.io.table.raw_table import Input
 from polarspark.kernels.reviews.text import count_terms, mean_norms, review_tokens
 from polarspark.kernels.text.genres import genre_lists
-from polarspark.options.ratings import RatingsOptions
+from polarspark.options.ratings import ScaleOptions
 from polarspark.options.reviews import SentimentOptions
-from polarspark.reviews.training import Model, fit_models, genres_of
+from polarspark.reviews.training import Model, fit_models, genres_of, with_folds
+from polarspark.scale import AnyScale
 
 _SCORES = ("sentiment", "valence", "arousal")
+_DEFAULT, _READING = SentimentOptions.defaults(), ScaleOptions.defaults()
 
 
 def score_reviews(
     reviews: DataFrame,
     train: DataFrame | None = None,
     affect_lexicon: Input | None = None,
-    **options: Any,
+    *,
+    scale: AnyScale = None,
+    train_scale: AnyScale = None,
+    missing: float | Sequence[float] = _READING.missing,
+    columns: str | Mapping[str, str] | None = _READING.columns,
+    method: Literal["logistic", "pooled"] = _DEFAULT.method,
+    folds: int = _DEFAULT.folds,
+    max_train_reviews: int = _DEFAULT.max_train_reviews,
+    min_genre_reviews: int = _DEFAULT.min_genre_reviews,
+    seed: int = _DEFAULT.seed,
 ) -> DataFrame:
-    """How positive each review reads, from 0 to 1; see `SentimentOptions`.
+    """Score how positive each review reads, from 0 to 1.
 
-    It learns from `train`, or else from the reviews' own ratings, out of fold.
+    The model learns from ratings: a review is positive if its rating is above the midpoint.
 
-    Columns: review_id, item_id, sentiment, valence and arousal (null without `affect_lexicon`),
-    genres (an array), and user_id and rating where the input has them. Reviews that come without
-    ids get a hash of their content, and keep their text.
+    Args:
+        reviews: Columns: item_id, text; optionally review_id, user_id, rating and genres.
+        train: Rated reviews to learn from. Without them, each review is scored by a model of the
+            other reviews that saw neither its item nor a copy of its text.
+        affect_lexicon: A path or DataFrame with the columns word, valence and arousal.
+        scale: The rating scale, as in "1:5". It is inferred when absent.
+        train_scale: The scale of `train`, where it differs.
+        missing: Values that mean "not rated", such as 0.
+        columns: Columns by name, as in "text=body", where their names are not the usual ones.
+        method: "logistic" regression on words and word pairs, or naive Bayes "pooled" with a
+            lexicon, a model a genre.
+        folds: Without `train`, the parts that the reviews are dealt into.
+        max_train_reviews: Train on a sample of about this many reviews. All are scored.
+        min_genre_reviews: The training reviews that a genre needs for a pooled model of its own.
+        seed: The same seed gives the same scores.
+
+    Returns:
+        Columns: review_id, item_id, sentiment, valence and arousal (null without a lexicon),
+        genres (an array), and user_id and rating where the input has them. Reviews that come
+        without ids get a hash of their content, and keep their text.
+
+    Example:
+        scored = polarspark.score_reviews(polarspark.read_reviews(spark, "reviews.csv"))
+        scored.orderBy("sentiment").show(5)
     """
-    spark, checked = reviews.sparkSession, SentimentOptions.checked(options)
+    spark, options = reviews.sparkSession, SentimentOptions.among(locals())
 
-    def as_read(frame: DataFrame, spec: Any) -> DataFrame:
-        if {"item_id", "text"} <= set(frame.columns) and scale_of(frame):
-            return frame
-        return load_reviews(spark, frame, RatingsOptions(), spec).frame
+    def read(frame: DataFrame, spec: TableSpec, given: AnyScale) -> DataFrame:
+        how = {"scale": given or scale_of(frame), "missing": missing, "columns": columns}
+        return load_reviews(spark, frame, ScaleOptions.checked(how), spec).frame
 
     with runtime.workspace():
         return score_read_reviews(
-            as_read(reviews, REVIEWS),
-            None if train is None else as_read(train, TRAINING_REVIEWS),
+            read(reviews, REVIEWS, scale),
+            None if train is None else read(train, TRAINING_REVIEWS, train_scale or scale),
             None if affect_lexicon is None else load_affect_lexicon(spark, affect_lexicon).frame,
-            checked,
+            options,
         )
 
 
@@ -57,8 +90,19 @@ def score_read_reviews(
     reviews: DataFrame, train: DataFrame | None, affect: DataFrame | None, options: SentimentOptions
 ) -> DataFrame:
     """`score_reviews` for tables that come straight from their readers."""
-    fitted = fit_models(reviews if train is None else train, options, out_of_fold=train is None)
-    shared = runtime.share(reviews.sparkSession, (fitted.models, _norms(affect)))
+    scale = scale_of(reviews if train is None else train)
+    if scale is None:
+        raise InputError(
+            "The reviews to train on have no ratings. Say which column holds them with "
+            "--columns rating=NAME, or give other reviews that have ratings with --train."
+        )
+    if train is None:
+        reviews = with_folds(reviews, options)
+        models = fit_models(reviews, scale, options.folds, options)
+    else:
+        reviews = reviews.withColumn("fold", F.lit(0))
+        models = fit_models(train.withColumn("fold", F.lit(0)), scale, 1, options)
+    shared = runtime.share(reviews.sparkSession, (models, _norms(affect)))
 
     extras: list[str] = [name for name in ("user_id", "rating") if name in reviews.columns]
     if "review_id" not in reviews.columns:
@@ -71,7 +115,7 @@ def score_read_reviews(
         genres_of(reviews).alias("genres"),
         *extras,
         F.coalesce("text", F.lit("")).alias("words"),
-        fitted.fold.alias("fold"),
+        "fold",
     )
     kept = prepared.drop("genres", "words", "fold").schema
     names = kept.names

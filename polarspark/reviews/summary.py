@@ -5,7 +5,7 @@ from itertools import combinations
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from polarspark.reviews.training import is_positive
+from polarspark.scale import Scale
 
 VARIABLES = ("polarization", "sentiment_mean", "sentiment_std", "valence", "arousal")
 ALL_REVIEWS, NO_GENRE = "(all)", "(none)"
@@ -13,10 +13,19 @@ _MIN_ITEMS = 3  # two points always correlate perfectly
 
 
 def summarize_reviews(scored: DataFrame, items: DataFrame | None = None) -> DataFrame:
-    """Each item's sentiment beside its polarization, from `detect_polarization`'s `items`.
+    """Each item's sentiment, beside the polarization of its ratings.
 
-    Columns: item_id, n_reviews, sentiment_mean, sentiment_std (null for a single review), valence,
-    arousal, and polarization and polarized (null for an item without ratings).
+    Args:
+        scored: What `score_reviews` returns.
+        items: What `detect_polarization` returns for the same items.
+
+    Returns:
+        Columns: item_id, n_reviews, sentiment_mean, sentiment_std (null for a single review),
+        valence, arousal, and polarization and polarized (null for an item without ratings).
+
+    Example:
+        scored = polarspark.score_reviews(reviews)
+        polarspark.summarize_reviews(scored, polarspark.detect_polarization(reviews)).show(5)
     """
     summary = scored.groupBy("item_id").agg(
         F.count("*").alias("n_reviews"),
@@ -37,10 +46,18 @@ def summarize_reviews(scored: DataFrame, items: DataFrame | None = None) -> Data
 
 
 def review_correlations(items: DataFrame) -> DataFrame:
-    """Pearson correlations between the columns of `summarize_reviews`, each pair once.
+    """Pearson's correlation over the items, for each pair of their measures.
 
-    Columns: group ("all"; "polarized" and "not polarized" split at a score of 0.5), first, second,
-    correlation (null with under three items or a constant column), n_items.
+    Args:
+        items: What `summarize_reviews` returns.
+
+    Returns:
+        Columns: group, first, second, correlation, n_items. The groups are "all", and "polarized"
+        and "not polarized", which are split at a polarization of 0.5. A correlation is null with
+        fewer than three items, or if a measure does not vary.
+
+    Example:
+        polarspark.review_correlations(polarspark.summarize_reviews(scored, items)).dropna().show()
     """
     score = F.col("polarization")
     side = F.when(score >= 0.5, "polarized").when(score < 0.5, "not polarized")
@@ -61,7 +78,7 @@ def review_correlations(items: DataFrame) -> DataFrame:
         subset="group"
     )
     # Spark's own corr divides by zero on a constant column, which throws under ANSI.
-    pearson = F.try_divide(F.covar_pop("x", "y"), F.stddev_pop("x") * F.stddev_pop("y"))
+    pearson = F.covar_pop("x", "y") / F.nullif(F.stddev_pop("x") * F.stddev_pop("y"), F.lit(0))
     return (
         grouped.select("group", F.inline(F.array(*pairs)))
         .groupBy("group", "first", "second")
@@ -73,7 +90,7 @@ def review_correlations(items: DataFrame) -> DataFrame:
     )
 
 
-def sentiment_accuracy(scored: DataFrame) -> DataFrame:
+def sentiment_accuracy(scored: DataFrame, scale: Scale) -> DataFrame:
     """How often sentiment above 0.5 goes with a rating above the midpoint, for rated reviews.
 
     Columns: genre ("(all)" for all reviews, "(none)" for those without one), n_reviews, accuracy,
@@ -82,7 +99,7 @@ def sentiment_accuracy(scored: DataFrame) -> DataFrame:
     own = F.when(F.size("genres") > 0, F.col("genres")).otherwise(F.array(F.lit(NO_GENRE)))
     judged = scored.select(
         F.explode(F.array_union(own, F.array(F.lit(ALL_REVIEWS)))).alias("genre"),
-        is_positive(scored).alias("positive"),
+        (F.col("rating") > scale.midpoint).alias("positive"),
         "sentiment",
     ).dropna()
     right = (F.col("sentiment") > 0.5) == F.col("positive")

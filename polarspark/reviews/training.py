@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -14,32 +13,20 @@ from scipy import sparse
 from polarspark.engine import buckets, runtime
 from polarspark.engine.memory import check_memory
 from polarspark.errors import InputError
-from polarspark.io.scaled import scale_of
 from polarspark.kernels.reviews.models import LogisticSentiment, PooledSentiment
 from polarspark.kernels.reviews.text import count_terms, review_tokens
 from polarspark.kernels.sparse import with_data
 from polarspark.kernels.text.genres import genre_lists
 from polarspark.kernels.text.vader import load_lexicon
 from polarspark.options.reviews import SentimentOptions
+from polarspark.scale import Scale
 
 Model = LogisticSentiment | PooledSentiment
 
 _MIN_ITEMS_PER_FOLD = 4
+# A text so short and so common, such as "Great!", was written many times rather than copied.
+_PHRASE_LETTERS, _PHRASE_SHARE = 40, 0.05
 _BYTES_PER_CHARACTER = 20  # of the counts, two folds of them and the solver's copy, together
-
-
-@dataclass(frozen=True)
-class FoldModels:
-    """`models[fold]` scores a review, `fold` being an expression on its columns."""
-
-    models: list[Model]
-    fold: Column
-
-
-def is_positive(reviews: DataFrame) -> Column:
-    """Whether the rating is above the midpoint of its scale; null without a rating."""
-    scale = scale_of(reviews)
-    return F.col("rating") > scale.midpoint if scale else F.lit(None).cast("boolean")
 
 
 def genres_of(reviews: DataFrame) -> Column:
@@ -47,41 +34,53 @@ def genres_of(reviews: DataFrame) -> Column:
     return (F.col("genres") if "genres" in reviews.columns else F.lit(None)).cast("string")
 
 
-def fit_models(reviews: DataFrame, options: SentimentOptions, *, out_of_fold: bool) -> FoldModels:
-    """One model on all rated reviews or, out of fold, one for each fold on the others."""
-    if scale_of(reviews) is None:
-        raise InputError(
-            "The reviews to train on have no ratings. Say which column holds them with "
-            "--columns rating=NAME, or give other reviews that have ratings with --train."
-        )
+def with_folds(reviews: DataFrame, options: SentimentOptions) -> DataFrame:
+    """Add a column `fold`, such that a model of the other folds knows nothing of a review.
+
+    Whole items are held out where there are enough, or names and plots would give labels away.
+    Shops show one review under every variant of a product, so copies of a text stay together too.
+    """
+    item, text = F.col("item_id").cast("string"), F.trim("text")
+    keyed = reviews.withColumn("text_key", F.xxhash64(text))
+    by_text = keyed.groupBy("text_key").agg(
+        F.min(item).alias("first_item"),
+        F.count("*").alias("n"),
+        F.max(F.length(text)).alias("size"),
+    )
+    is_stock_phrase = (F.col("size") < _PHRASE_LETTERS) & (
+        F.col("n") > _PHRASE_SHARE * reviews.count()
+    )
+    copies = by_text.where((F.col("n") > 1) & ~is_stock_phrase).select("text_key", "first_item")
+    joined = keyed.join(runtime.materialize(copies), "text_key", "left")
+    unit = F.coalesce("first_item", item)
+    n_units = joined.where(F.col("rating").isNotNull()).select(unit).distinct().count()
+    unit = unit if n_units >= _MIN_ITEMS_PER_FOLD * options.folds else text
+    fold = F.pmod(F.xxhash64(F.lit(options.seed), unit), F.lit(options.folds))
+    return joined.select(*reviews.columns, fold.alias("fold"))
+
+
+def fit_models(
+    reviews: DataFrame, scale: Scale, n_folds: int, options: SentimentOptions
+) -> list[Model]:
+    """For each value of the column `fold`, a model of the others; with one fold, of all."""
     rated = reviews.where(F.col("rating").isNotNull())
-    item = F.col("item_id").cast("string") if out_of_fold else F.lit("")
-    n_rated, n_characters, n_items = rated.agg(
-        F.count("*"), F.sum(F.length("text")), F.countDistinct(item)
-    ).collect()[0]
-    if not n_rated:
-        raise InputError("No review to train on has a rating. Give some that have with --train.")
+    n_rated, n_characters = rated.agg(F.count("*"), F.sum(F.length("text"))).collect()[0]
     share = min(1, options.max_train_reviews / n_rated)
     check_memory(
         share * n_characters * _BYTES_PER_CHARACTER, "Training", "Lower --max-train-reviews."
     )
-
-    n_folds = options.folds if out_of_fold else 1
-    # Whole items are held out where there are enough, or names and plots would give labels away.
-    unit = item if n_items >= _MIN_ITEMS_PER_FOLD * n_folds else F.col("text")
-    fold = F.pmod(F.xxhash64(F.lit(options.seed), unit), F.lit(n_folds))
     draw = F.pmod(F.xxhash64("text", F.lit(options.seed)), F.lit(2**40)) / 2**40
     sample = rated.where(draw < share).select(
         draw.alias("draw"),
-        fold.alias("fold"),
-        is_positive(reviews).alias("positive"),
+        "fold",
+        (F.col("rating") > scale.midpoint).alias("positive"),
         genres_of(reviews).alias("genres"),
         "text",
     )
     table, counts = _collect_counts(sample)
     order = pc.sort_indices(table, [(name, "ascending") for name in ("draw", "fold", "positive")])
     table, counts = table.take(order), counts[order.to_numpy()]
-    return FoldModels(_fit_folds(table, counts, n_folds, options), fold)
+    return _fit_folds(table, counts, n_folds, options)
 
 
 def _collect_counts(sample: DataFrame) -> tuple[pa.Table, sparse.csr_matrix]:

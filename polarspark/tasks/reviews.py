@@ -8,11 +8,11 @@ from pyspark.sql import functions as F
 from polarspark.engine import runtime
 from polarspark.io.reviews import TRAINING_REVIEWS, load_affect_lexicon, load_reviews
 from polarspark.io.scaled import on_scale, scale_of
-from polarspark.options.ratings import RatingsOptions
+from polarspark.options.ratings import ScaleOptions
 from polarspark.options.reviews import ReviewsJob, SentimentOptions
 from polarspark.polarization.detect import detect_polarization
-from polarspark.report.page import Section
-from polarspark.report.reviews import correlation_heatmap, spread_against_polarization
+from polarspark.report.reviews import accuracy_section, correlation_section, item_section
+from polarspark.report.tables import MAX_ROWS
 from polarspark.reviews.sentiment import score_read_reviews
 from polarspark.reviews.summary import (
     ALL_REVIEWS,
@@ -22,7 +22,7 @@ from polarspark.reviews.summary import (
 )
 from polarspark.tasks.harness.run import Run
 
-_MAX_DOTS, _MAX_GENRES = 5000, 30
+_MAX_GENRES = 50
 
 
 def run(run: Run, options: ReviewsJob) -> None:
@@ -37,7 +37,7 @@ def run(run: Run, options: ReviewsJob) -> None:
         polarization = None
         if scale := scale_of(reviews):
             origin = " (inferred; --scale sets it)" if options.scale is None else ""
-            run.findings.append(f"Scale: {scale}{origin}.")
+            run.note(f"Scale: {scale}{origin}.")
             polarization = detect_polarization(
                 reviews.select("item_id", "rating").dropna(), scale=scale
             )
@@ -45,15 +45,19 @@ def run(run: Run, options: ReviewsJob) -> None:
         correlations = run.write("correlations", review_correlations(items))
     with run.stage("figures"):
         if scale:
-            _describe_accuracy(run, options, run.write("accuracy", sentiment_accuracy(scored)))
-            _describe_items(run, items)
+            accuracy = run.write("accuracy", sentiment_accuracy(scored, scale))
+            _describe_accuracy(run, options, accuracy)
         else:
-            run.findings.append("The input has no ratings, so polarization is null.")
-        _describe_correlations(run, options, runtime.collect(correlations).to_pandas())
+            run.findings.append("The input has no ratings, so its items have no polarization.")
+        most_reviewed = items.orderBy(F.desc("n_reviews"), "item_id").limit(MAX_ROWS)
+        shown = runtime.collect(most_reviewed).to_pandas()
+        total = items.count() if len(shown) == MAX_ROWS else len(shown)
+        run.sections.append(item_section(shown, total, run.titles))
+        _describe_correlations(run, runtime.collect(correlations).to_pandas().dropna())
 
 
 def _read(run: Run, options: ReviewsJob) -> tuple[DataFrame, DataFrame | None, DataFrame | None]:
-    how = RatingsOptions(**options.pick(RatingsOptions))
+    how = ScaleOptions(**options.pick(ScaleOptions))
     reviews = _with_genres(run.take(load_reviews(run.spark, options.input, how)), run.item_details)
     train = affect = None
     if options.train:
@@ -82,50 +86,30 @@ def _with_genres(reviews: DataFrame, details: DataFrame | None) -> DataFrame:
 
 
 def _describe_accuracy(run: Run, options: ReviewsJob, accuracy: DataFrame) -> None:
-    rows = accuracy.orderBy(F.desc("n_reviews"), "genre").head(_MAX_GENRES)
-    overall = next(row for row in rows if row.genre == ALL_REVIEWS)
-    trained = "trained on --train" if options.train else "each scored out of fold"
+    largest = accuracy.orderBy(F.desc("n_reviews"), "genre").limit(_MAX_GENRES)
+    table = runtime.collect(largest).to_pandas()
+    overall = next(row for row in table.itertuples() if row.genre == ALL_REVIEWS)
+    trained = "It learned from --train."
+    if not options.train:
+        trained = "Each review was scored by a model that had not seen it."
     guess = max(overall.positive_share, 1 - overall.positive_share)
     run.facts["accuracy"] = overall.accuracy
     run.findings.append(
         f"The {options.method} model agrees with the rating on {overall.accuracy:.1%} of "
-        f"{overall.n_reviews:,} reviews, {trained}. Always guessing the commoner side: {guess:.1%}."
+        f"{overall.n_reviews:,} reviews; always guessing the commoner side gets {guess:.1%}. "
+        + trained
     )
-    text = "A review counts as positive when its rating is above the midpoint of the scale."
-    run.sections.append(Section("Accuracy by genre", text, table=[row.asDict() for row in rows]))
+    if 1 - overall.accuracy > 0.8 * (1 - guess):
+        run.findings.append("That is little or no better than guessing: do not rely on the scores.")
+    run.sections.append(accuracy_section(table))
 
 
-def _describe_items(run: Run, items: DataFrame) -> None:
-    known = items.dropna(subset=["polarization", "sentiment_std"])
-    most_reviewed = known.orderBy(F.desc("n_reviews"), "item_id").limit(_MAX_DOTS)
-    shown = runtime.collect(most_reviewed).to_pandas()
-    if shown.empty:
-        return
-    top = shown.nlargest(10, "polarization")
-    top.insert(0, "item", [run.titles.get(str(each), str(each)) for each in top["item_id"]])
-    columns = ["item", "n_reviews", "polarization", "sentiment_mean", "sentiment_std"]
-    run.sections.append(
-        Section(
-            "Divided ratings, divided reviews",
-            f"The {len(shown):,} items with most reviews, and the most polarized of them.",
-            [spread_against_polarization(shown)],
-            top[columns].to_dict("records"),
-        )
-    )
-
-
-def _describe_correlations(run: Run, options: ReviewsJob, correlations: pd.DataFrame) -> None:
-    known = correlations.dropna()
+def _describe_correlations(run: Run, known: pd.DataFrame) -> None:
     pair = "group == 'all' and first == 'polarization' and second == 'sentiment_std'"
     for row in known.query(pair).itertuples():
         run.findings.append(
-            f"Polarization and the spread of sentiment correlate at {row.correlation:.2f} "
-            f"over {row.n_items:,} items."
+            "The polarization of an item's ratings and the spread of its reviews' sentiment "
+            f"correlate at {row.correlation:.2f}, over {row.n_items:,} items."
         )
-    text = "Pearson correlations over items. Here, polarized means a score of 0.5 or more."
-    if not options.affect_lexicon:
-        text += " --affect-lexicon adds valence and arousal."
-    groups = [name for name in ("all", "polarized", "not polarized") if name in set(known["group"])]
-    if groups:
-        figures = [correlation_heatmap(known, group) for group in groups]
-        run.sections.append(Section("Correlations", text, figures))
+    if len(known):
+        run.sections.append(correlation_section(known))

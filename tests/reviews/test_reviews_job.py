@@ -29,7 +29,8 @@ def test_reviews_job(spark, review_table, tmp_path):
     spread = reviews.groupby("item_id")["sentiment"].std()
     assert list(items["sentiment_std"]) == pytest.approx(list(spread))
     assert items["polarization"][:10].min() > items["polarization"][10:].max()
-    assert (out / "report.html").read_text().count("<img") == 4
+    page = (out / "report.html").read_text()
+    assert all(f"<td>{item}<" in page for item in items.index)
 
 
 def test_with_train_the_input_needs_no_ratings(spark, review_table, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from polarspark import InputError, read_reviews, score_reviews
 from polarspark.io.reviews import load_reviews
-from polarspark.options.ratings import RatingsOptions
+from polarspark.options.ratings import ScaleOptions
 from polarspark.reviews.summary import VARIABLES, review_correlations
 
 
@@ -21,6 +21,28 @@ def test_no_review_is_scored_by_a_model_that_saw_its_item(spark):
 
     assert accuracy(score_reviews(reviews)) < 0.6
     assert accuracy(score_reviews(reviews, train=reviews)) == 1
+
+
+def test_a_review_that_variants_share_is_not_scored_by_a_model_that_saw_it(spark):
+    # The ratings are independent of the words, so only a leak could beat a guess.
+    rng = np.random.default_rng(0)
+    rows = [
+        (f"product {n % 30} in size {size}", rating, text)
+        for n, rating in enumerate(rng.choice([1, 5], 300).tolist())
+        for text in [" ".join(f"w{word}" for word in rng.integers(3000, size=12))]
+        for size in range(4)
+    ]
+    scored = score_reviews(spark.createDataFrame(rows, ["item_id", "rating", "text"])).toPandas()
+    assert len(scored) == 1200
+    assert ((scored["sentiment"] > 0.5) == (scored["rating"] > 3)).mean() < 0.6
+
+
+def test_the_scale_decides_which_reviews_are_positive(spark, review_table):
+    reviews = spark.createDataFrame(review_table.assign(rating=review_table["rating"] + 20))
+    with pytest.raises(InputError, match=r"600 of 600 are above it. Check scale="):
+        score_reviews(reviews, scale="0:30")
+    scored = score_reviews(reviews, scale="21:30").toPandas()
+    assert ((scored["sentiment"] > 0.5) == (scored["rating"] > 25)).all()
 
 
 def test_order_partitioning_and_id_type_change_no_score(spark, review_table):
@@ -67,7 +89,7 @@ def test_every_row_of_a_file_is_used_or_counted(spark, tmp_path):
         'Review ID,asin,Stars,reviewText\n1,007,5,"Two\nlines"\n1,007,5,"Two\nlines"\n'
         "2,007,99,Unrated\n3,7,1, \n4,7,8,Too high\n5,7,1,Poor\n"
     )
-    loaded = load_reviews(spark, path, RatingsOptions(scale="1:5", missing=99))
+    loaded = load_reviews(spark, path, ScaleOptions(scale="1:5", missing=99))
     assert sorted(map(tuple, loaded.frame.select("item_id", "text", "rating").collect())) == [
         ("007", "Two\nlines", 5),
         ("007", "Unrated", None),
