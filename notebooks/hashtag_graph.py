@@ -1,7 +1,7 @@
 # Databricks notebook source
 # MAGIC %md
 # MAGIC # The map of a conversation
-# MAGIC Which hashtags go together, which mean the same, and how divided each story is.
+# MAGIC Which hashtags go together, which mean the same, and which side uses each.
 # MAGIC Give `input` a path or `table:NAME`. Left empty, it uses simulated posts.
 
 # COMMAND ----------

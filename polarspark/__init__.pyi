@@ -8,11 +8,16 @@ from .errors import InputError as InputError
 from .evaluate.compare import Evaluation as Evaluation
 from .evaluate.library import evaluate_recommenders as evaluate_recommenders
 from .evaluate.splits import split_ratings as split_ratings
+from .hashtags.evaluation import HashtagEvaluation as HashtagEvaluation
 from .hashtags.evaluation import evaluate_hashtags as evaluate_hashtags
 from .hashtags.generate import generate_posts as generate_posts
+from .hashtags.graph import HashtagGraph as HashtagGraph
 from .hashtags.graph import hashtag_graph as hashtag_graph
+from .hashtags.model import HashtagModel as HashtagModel
+from .hashtags.model import Suggestion as Suggestion
 from .hashtags.model import load_hashtag_model as load_hashtag_model
 from .hashtags.recommender import fit_hashtag_recommender as fit_hashtag_recommender
+from .hashtags.sides import Sides as Sides
 from .io.posts.reader import read_posts as read_posts
 from .io.ratings.histograms import read_histograms as read_histograms
 from .io.ratings.packed import Ratings as Ratings

@@ -1,90 +1,125 @@
-"""Counts of tags and of pairs of tags, from one aggregation of the posts by their set of tags."""
+"""Count tags, words, days and labels in one pass, and decide which tags are kept."""
 
-from pyspark.sql import Column, DataFrame, Window
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from polarspark.hashtags.tagging import FEWEST_WORDS
+from polarspark.engine import runtime
+from polarspark.engine.memory import check_memory
+from polarspark.errors import InputError
+from polarspark.hashtags.blocks import Blocks, no_hashtags, over_blocks
+from polarspark.kernels.hashtags import tallies
+from polarspark.kernels.hashtags.pairs import TagTable
+from polarspark.kernels.hashtags.stories import mixed_tone
+from polarspark.kernels.text.patterns import tag_key, usual_spellings
+from polarspark.kernels.text.tfidf import MAX_WORDS, MIN_TEXTS, Vocabulary
+from polarspark.options.hashtags import GraphOptions
 
-_SPAN = ("first_post", "last_post")
+_SCHEMA = "kind string, name string, " + ", ".join(f"{name} long" for name in tallies.TAG_COLUMNS)
+_BYTES_PER_TAG = 1000
 
 
-def _totals(*names: str) -> list[Column]:
-    sums = [F.sum(name).alias(name) for name in names]
-    return [*sums, F.min("first_post").alias("first_post"), F.max("last_post").alias("last_post")]
+@dataclass(frozen=True)
+class Counts:
+    """`of_tags` has `tallies.TAG_COLUMNS`, in the order of `tags`."""
+
+    tags: TagTable
+    of_tags: pa.Table
+    min_count: int
+    usage: pd.DataFrame  # n_posts, falling, and the n_tags that have so many
+    vocabulary: Vocabulary
+    totals: dict[str, int]
+    days: dict[int, int]  # tagged posts, by the number of the day since 1970
+    labels: dict[str, int]  # authors
+
+    @property
+    def mixed_tone(self) -> np.ndarray:
+        return mixed_tone(self.of_tags["positive"].to_numpy(), self.of_tags["negative"].to_numpy())
 
 
-def tag_sets(tagged: DataFrame) -> DataFrame:
-    """A row for each distinct set of tags: a spammer's thousand copies are one."""
-    return tagged.groupBy("hashtags").agg(
-        F.count("*").alias("n_posts"),
-        F.count_if(F.col("sentiment") > 0).alias("positive"),
-        F.count_if(F.col("sentiment") < 0).alias("negative"),
-        F.count_if(F.col("n_words") < FEWEST_WORDS).alias("short"),
-        F.min("created_at").alias("first_post"),
-        F.max("created_at").alias("last_post"),
+def merging(how: dict[str, str]) -> list[Column]:
+    return [getattr(F, function)(name).alias(name) for name, function in how.items()]
+
+
+def count_blocks(blocks: Blocks, options: GraphOptions) -> Counts:
+    of_texts = partial(tallies.tally_texts, max_post_tags=options.max_post_tags)
+    parts = over_blocks(blocks.texts, of_texts, _SCHEMA).union(
+        over_blocks(blocks.activity, tallies.tally_activity, _SCHEMA)
     )
+    rows = runtime.materialize(parts.groupBy("kind", "name").agg(*merging(tallies.TAG_COLUMNS)))
+    kind, n = F.col("kind"), F.col("n")
 
-
-def tag_counts(sets: DataFrame) -> DataFrame:
-    """Columns: hashtag, n_posts, positive, negative, polarization, first_post, last_post."""
-    counts = ("n_posts", "positive", "negative")
-    each = sets.select(F.explode("hashtags").alias("hashtag"), *counts, *_SPAN)
-    larger = F.greatest("positive", "negative")
-    polarization = F.when(larger > 0, F.least("positive", "negative") / larger)
-    totals = each.groupBy("hashtag").agg(*_totals(*counts))
-    return totals.select("hashtag", *counts, polarization.alias("polarization"), *_SPAN)
-
-
-def _members(sets: DataFrame) -> DataFrame:
-    """A row for each tag of each set. A hash stands for the set, which may hold 1,000 tags."""
-    keyed = sets.withColumn("set", F.xxhash64("hashtags"))
-    return keyed.select("set", "n_posts", *_SPAN, F.explode("hashtags").alias("hashtag"))
-
-
-def cooccurrence(sets: DataFrame, tags: DataFrame, n_tagged: int, weight: str) -> DataFrame:
-    """Columns: source, target, count, weight. Pairs are made within a row, of `tags` only."""
-    usage = tags.select("hashtag", F.col("n_posts").alias("n"))
-    kept = (
-        _members(sets.where(F.size("hashtags") > 1))
-        .join(usage, "hashtag")
-        .groupBy("set", "n_posts")
-        .agg(F.sort_array(F.collect_list(F.struct("hashtag", "n"))).alias("tags"))
+    by_use = rows.where((kind == "tag") & (n > 0)).groupBy(n.alias("n_posts"))
+    usage = runtime.collect(by_use.agg(F.count("*").alias("n_tags"))).to_pandas()
+    usage = usage.sort_values("n_posts", ascending=False, ignore_index=True)
+    if usage.empty:
+        raise no_hashtags()
+    small = runtime.collect(rows.where(~kind.isin("tag", "word")).select("kind", "name", "n"))
+    totals, days, labels, spellings = (
+        _by_name(_of_kind(small, name)) for name in ("total", "day", "label", "spelling")
     )
-    firsts = kept.select("n_posts", "tags", F.posexplode("tags").alias("at", "a"))
-    later = F.slice("tags", F.col("at") + 2, F.size("tags"))
-    pairs = firsts.select("n_posts", "a", F.explode(later).alias("b")).select(
-        F.col("a.hashtag").alias("source"),
-        F.col("b.hashtag").alias("target"),
-        F.col("a.n").alias("n_source"),
-        F.col("b.n").alias("n_target"),
-        "n_posts",
+    min_count = _min_count(options, totals["tagged"], int(usage["n_posts"].max()))
+    n_kept = int(usage.loc[usage["n_posts"] >= min_count, "n_tags"].sum())
+    check_memory(_BYTES_PER_TAG * n_kept, f"{n_kept:,} tags", "Raise --min-count.")
+    _check_pairs(min(totals["pairs in lists"], n_kept * (n_kept - 1) // 2), options)
+
+    repeated = rows.where((kind == "word") & (n >= MIN_TEXTS))
+    common = repeated.orderBy(n.desc(), "name").limit(MAX_WORDS)
+    found = runtime.collect(rows.where((kind == "tag") & (n >= min_count)).union(common))
+    words, of_tags = _of_kind(found, "word"), _of_kind(found, "tag")
+    of_tags = of_tags.sort_by([("n", "descending"), ("name", "ascending")])
+    keys = of_tags["name"].to_pylist()
+    names = _spelled(_by_name(of_tags), spellings)
+    n_mapped = min(options.max_tags, n_kept)
+    tags = TagTable(keys, names, of_tags["n"].to_numpy(), n_mapped, totals["tagged"])
+    vocabulary = Vocabulary.from_counts(
+        words["name"].to_pylist(), words["n"].to_numpy(), totals["tagged"]
     )
-    counted = pairs.groupBy("source", "target", "n_source", "n_target")
-    both, first, second = F.col("count"), F.col("n_source"), F.col("n_target")
-    lift = F.log(both / first * n_tagged / second)
-    weights = {
-        "jaccard": both / (first + second - both),
-        "npmi": F.when(both < n_tagged, lift / -F.log(both / n_tagged)).otherwise(1.0),
-    }
-    return counted.agg(F.sum("n_posts").alias("count")).select(
-        "source", "target", "count", weights[weight].alias("weight")
-    )
+    by_day = {int(day): n_posts for day, n_posts in days.items()}
+    return Counts(tags, of_tags, min_count, usage, vocabulary, totals, by_day, labels)
 
 
-def strongest_pairs(pairs: DataFrame, numbered: DataFrame, k: int) -> DataFrame:
-    """Columns: tag, other, count, weight; each numbered tag's `k` best, repeated ones first."""
-    for end in ("source", "target"):
-        pairs = pairs.join(F.broadcast(numbered.toDF(end, f"{end}_number")), end)
-    ends = ("source_number", "target_number")
-    both_ways = F.array(
-        *(F.struct(F.col(a).alias("tag"), F.col(b).alias("other")) for a, b in (ends, ends[::-1]))
-    )
-    links = pairs.select(F.inline(both_ways), "count", "weight")
-    best = Window.partitionBy("tag").orderBy(F.col("count") == 1, F.desc("weight"), "other")
-    return links.withColumn("place", F.row_number().over(best)).where(f"place <= {k}").drop("place")
+def _of_kind(table: pa.Table, kind: str) -> pa.Table:
+    return table.filter(pc.field("kind") == kind)
 
 
-def story_sizes(sets: DataFrame, membership: DataFrame) -> DataFrame:
-    """Columns: story, n_posts (with any of its tags), first_post, last_post."""
-    touching = _members(sets).join(F.broadcast(membership), "hashtag").drop("hashtag").distinct()
-    return touching.groupBy("story").agg(*_totals("n_posts"))
+def _by_name(table: pa.Table) -> dict[str, int]:
+    return dict(zip(table["name"].to_pylist(), table["n"].to_pylist(), strict=True))
+
+
+def _spelled(n_posts: dict[str, int], spellings: dict[str, int]) -> list[str]:
+    """Each key as it is most often written. `spellings` counts those that are not their key."""
+    uses = Counter(n_posts)
+    for spelling, n in spellings.items():
+        uses[spelling] = n
+        uses[tag_key(spelling)] -= n
+    usual = usual_spellings(uses)
+    return [usual.get(key, key) for key in n_posts]
+
+
+def _min_count(options: GraphOptions, n_tagged: int, most: int) -> int:
+    if options.min_count is None:
+        return min(most, (1, 2, 3, 5)[np.searchsorted([50, 2000, 20_000], n_tagged, "right")])
+    if options.min_count > most:
+        raise InputError(
+            f"No hashtag is on {options.min_count:,} posts; the most used is on {most:,}. "
+            "Lower --min-count."
+        )
+    return options.min_count
+
+
+def _check_pairs(n_pairs: int, options: GraphOptions) -> None:
+    if n_pairs > options.max_pairs:
+        raise InputError(
+            f"The posts with more than {tallies.LIST_TAGS} hashtags make up to {n_pairs:,} pairs "
+            f"of tags, and the limit is {options.max_pairs:,}. Such posts are mostly spam: "
+            f"--max-post-tags {tallies.LIST_TAGS} leaves them out of the co-occurrence graph. "
+            "To keep them, raise --max-pairs."
+        )

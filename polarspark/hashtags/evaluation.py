@@ -1,14 +1,15 @@
 """Compare the hashtag methods on posts whose tags are hidden. The folds run as Spark tasks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from polarspark import notebook
 from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.hashtags.networks import compare_networks
@@ -18,8 +19,10 @@ from polarspark.kernels.hashtags.metrics import average_precision, twin_groups
 from polarspark.kernels.hashtags.trials import Fold, Setting, fits
 from polarspark.kernels.statistics import holm_adjust, mean_interval, paired_test
 from polarspark.kernels.text.tokens import Tokens
-from polarspark.options.hashtags import HashtagTrialOptions, split_options
+from polarspark.options.hashtags import HashtagTrialOptions, Method, Widen
+from polarspark.options.posts import PostsOptions
 
+_DEFAULT, _READING = HashtagTrialOptions.defaults(), PostsOptions.defaults()
 Split = tuple[np.ndarray, np.ndarray]
 _TRIALS = (
     "fold int, method string, factors int, neighbours int, widen string, hits binary, "
@@ -29,13 +32,21 @@ _TRIALS = (
 
 @dataclass(frozen=True)
 class HashtagEvaluation:
-    """Small pandas tables. `low` and `high` bound a 95% interval over the test posts.
+    """What `evaluate_hashtags` measured. `low` and `high` bound a 95% interval over test posts.
 
-    grid: method, factors, neighbours, widen, metric, value, low, high; for every setting.
-    metrics: the same, for each method's best setting.
-    levels: method, k, map; for those settings and every k up to `top_k`.
-    comparisons: first, second, metric, difference, low, high, p_value (paired, Holm-adjusted).
-    networks, cliques: see `compare_networks`; the recommended tags are the best method's.
+    Attributes:
+        metrics: Columns: method, factors, neighbours, widen, metric, value, low, high; for each
+            method's best setting, the best method first.
+        grid: The same for every setting.
+        levels: Columns: method, k, map; for the best settings and every k up to `top_k`.
+        comparisons: Columns: first, second, metric, difference, low, high, p_value (of a paired
+            t-test, with Holm's correction).
+        networks: Columns: network, n_tags, n_links, n_cliques, n_stories, polarization (mixed
+            tone); the test posts' similarity graph with "true" and with "recommended" tags.
+        cliques: Columns: network, story_id, hashtag, n_posts, positive, negative, polarization.
+        n_tagged: The posts that have a hashtag.
+        n_short: Those of them that are too short to learn from.
+        n_queries: The test posts.
     """
 
     metrics: pd.DataFrame
@@ -48,12 +59,55 @@ class HashtagEvaluation:
     n_short: int
     n_queries: int
 
+    def _repr_html_(self) -> str:
+        return notebook.shown(self, "hashtag_methods:describe")
 
-def evaluate_hashtags(posts: DataFrame, **options: Any) -> HashtagEvaluation:
-    """Measure methods on posts with text; see `HashtagTrialOptions` and `PostsOptions`."""
-    reading, how = split_options(options, HashtagTrialOptions)
+
+def evaluate_hashtags(
+    posts: DataFrame,
+    *,
+    method: Method | Sequence[Method] = _DEFAULT.method,
+    split: Literal["folds", "time"] = _DEFAULT.split,
+    folds: int = _DEFAULT.folds,
+    top_k: int = _DEFAULT.top_k,
+    factors: int | Sequence[int] = _DEFAULT.factors,
+    neighbours: int | Sequence[int] = _DEFAULT.neighbours,
+    widen: Widen | Sequence[Widen] = _DEFAULT.widen,
+    max_posts: int = _DEFAULT.max_posts,
+    max_queries: int = _DEFAULT.max_queries,
+    seed: int = _DEFAULT.seed,
+    retweets: Literal["drop", "keep"] = _READING.retweets,
+    language: str | Sequence[str] = _READING.language,
+    columns: str | Mapping[str, str] | None = _READING.columns,
+    time_format: str | None = _READING.time_format,
+    max_unreadable: float = _READING.max_unreadable,
+) -> HashtagEvaluation:
+    """Compare the methods of suggesting hashtags, on posts whose own tags are hidden.
+
+    Args:
+        posts: A DataFrame with a text column.
+        method: The methods to compare; see `fit_hashtag_recommender`.
+        split: "folds" is cross-validation, and "time" tests on the newest of `folds` equal parts.
+        folds: The parts that the posts are cut into. Posts with the same words stay in one part.
+        top_k: The tags to suggest for each post: the k of MAP@k and of the hit rate.
+        factors: The numbers of latent factors to try, for the NMF methods.
+        neighbours: The numbers of voting posts to try, for knn and the NMF methods.
+        widen: The graphs to try for adding candidates.
+        max_posts: Evaluate on a sample of this many tagged posts, if there are more.
+        max_queries: The test posts that are scored in each fold.
+        seed: The same seed gives the same result.
+        retweets, language, columns, time_format, max_unreadable: As for `read_posts`.
+
+    Returns:
+        Small pandas tables; `HashtagEvaluation` lists their columns.
+
+    Example:
+        posts = polarspark.generate_posts(spark, 1000)
+        polarspark.evaluate_hashtags(posts, method=["ranker", "knn"]).metrics
+    """
+    reading, options = PostsOptions.among(locals()), HashtagTrialOptions.among(locals())
     with runtime.workspace():
-        return evaluate_posts(load_posts(posts.sparkSession, posts, reading, "tags").frame, how)
+        return evaluate_posts(load_posts(posts.sparkSession, posts, reading, "tags").frame, options)
 
 
 def evaluate_posts(posts: DataFrame, options: HashtagTrialOptions) -> HashtagEvaluation:
@@ -148,7 +202,7 @@ def _run_trials(
 
 def _summary(scores: dict[Setting, dict[str, np.ndarray]]) -> pd.DataFrame:
     rows = [
-        (*setting, metric, *mean_interval(values)[:3])
+        (*setting, metric, *np.clip(mean_interval(values)[:3], 0, 1))
         for setting, metrics in scores.items()
         for metric, values in metrics.items()
     ]

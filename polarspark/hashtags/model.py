@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,17 +14,30 @@ from polarspark.engine.paths import AnyPath
 from polarspark.kernels.hashtags.corpus import Encoder
 from polarspark.kernels.hashtags.suggester import Suggester
 from polarspark.kernels.hashtags.terms import Terms
+from polarspark.kernels.sparse import from_arrays, to_arrays, with_data
 from polarspark.options.hashtags import MethodOptions, SuggestOptions
+from polarspark.options.posts import PostsOptions
 from polarspark.storage import model_files
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _KIND = "hashtag"
+_PARTS = ("counts", "columns", "rows")  # of a stored matrix
+_DEFAULT, _READING = SuggestOptions.defaults(), PostsOptions.defaults()
 
 
 class Suggestion(NamedTuple):
-    """`source` is "text", or "popular" where the text gave nothing to go on."""
+    """One suggested tag.
+
+    Attributes:
+        hashtag: The tag, without its #.
+        score: For the ranker, the tag's share of the probability; for other methods, its votes.
+        rank: Its place in the list, from 1.
+        source: "text", or "popular" where the text gave nothing to go on.
+        words: With `explain`, the post's words that speak most for the tag.
+        nearest_posts: With `explain`, the ids of the nearest training posts that have the tag.
+    """
 
     hashtag: str
     score: float
@@ -35,7 +49,12 @@ class Suggestion(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class HashtagModel:
-    """`n_tagged` posts had a tag; `n_short` of them were too short to learn from."""
+    """Suggests hashtags. It holds the words and tags of its posts, and needs its input no more.
+
+    Attributes:
+        n_tagged: The posts of the input that had a hashtag.
+        n_short: Those of them that were too short to learn from.
+    """
 
     suggester: Suggester
     n_tagged: int
@@ -52,26 +71,70 @@ class HashtagModel:
 
     @property
     def n_indexed(self) -> int:
+        """The posts that the model learned from."""
         return self.suggester.post_tags.shape[0]
 
-    def suggest(self, text: str, k: int = 5, *, explain: bool = False) -> list[Suggestion]:
-        """The best tags that `text` does not already have."""
+    def suggest(
+        self, text: str, k: int = _DEFAULT.top_k, *, explain: bool = _DEFAULT.explain
+    ) -> list[Suggestion]:
+        """The best tags that one text does not already have. This needs no Spark.
+
+        Args:
+            text: The post.
+            k: How many tags to suggest.
+            explain: Whether to add the words and the nearest posts behind each suggestion.
+
+        Example:
+            [each.hashtag for each in model.suggest("The tram fare went up again", k=3)]
+        """
         how = SuggestOptions.checked({"top_k": k, "explain": explain})
         whole = text.encode(errors="replace").decode()  # Arrow refuses a lone surrogate
         (table,) = self.suggester.suggest([whole], how.top_k, how.explain)
         return [Suggestion(**row) for row in table.drop_columns(["row"]).to_pylist()]
 
     def recommend(
-        self, posts: DataFrame, k: int = 5, *, explain: bool = False, **reading: Any
+        self,
+        posts: DataFrame,
+        k: int = _DEFAULT.top_k,
+        *,
+        explain: bool = _DEFAULT.explain,
+        retweets: Literal["drop", "keep"] = "keep",
+        language: str | Sequence[str] = _READING.language,
+        columns: str | Mapping[str, str] | None = _READING.columns,
+        time_format: str | None = _READING.time_format,
+        max_unreadable: float = _READING.max_unreadable,
     ) -> DataFrame:
-        """Columns: post_id, hashtag, score, rank, source; see `suggest_for` for the rest."""
+        """The best tags that each post does not already have.
+
+        Args:
+            posts: A DataFrame with a text column.
+            k: How many tags to suggest for each post.
+            explain: Whether to add the words and the nearest posts behind each suggestion.
+            retweets, language, columns, time_format, max_unreadable: As for `read_posts`.
+
+        Returns:
+            Columns: post_id, hashtag, score, rank, source and, with `explain`, words and
+            nearest_posts. If a post has no id, a hash of its text stands in, and a column text
+            is added.
+
+        Example:
+            model.recommend(polarspark.generate_posts(spark, 20, seed=1), k=3).show()
+        """
         from polarspark.hashtags.scoring import suggest_for_frame
 
         how = SuggestOptions.checked({"top_k": k, "explain": explain})
-        return suggest_for_frame(self.suggester, posts, how, reading)
+        return suggest_for_frame(self.suggester, posts, how, PostsOptions.among(locals()))
 
     def save(self, path: AnyPath, spark: SparkSession | None = None) -> None:
-        """A session is needed only for a path that is not local."""
+        """Write the model as JSON and plain arrays, for `load_hashtag_model`.
+
+        Args:
+            path: A new folder.
+            spark: A session, needed only for a path that is not local.
+
+        Example:
+            model.save("hashtag-model")
+        """
         fitted = self.suggester
         names = {
             "words": fitted.encoder.terms.words,
@@ -81,8 +144,8 @@ class HashtagModel:
         arrays = {
             "names": np.frombuffer(json.dumps(names).encode(), np.uint8),
             "pairs": fitted.encoder.terms.pairs,
-            **_packed("post_terms", fitted.post_terms),
-            **_packed("post_tags", fitted.post_tags),
+            **_named_arrays("post_terms", fitted.post_terms),
+            **_named_arrays("post_tags", fitted.post_tags),
             **{f"learned_{at}": array for at, array in enumerate(fitted.learned)},
         }
         settings = {
@@ -94,7 +157,15 @@ class HashtagModel:
 
 
 def load_hashtag_model(path: AnyPath, spark: SparkSession | None = None) -> HashtagModel:
-    """Open a saved model. A session is needed only for a path that is not local."""
+    """Open a model that `HashtagModel.save` or the job hashtag-recommend wrote.
+
+    Args:
+        path: The model's folder, or the result folder that holds it.
+        spark: A session, needed only for a path that is not local.
+
+    Example:
+        polarspark.load_hashtag_model("hashtag-model").suggest("The tram fare went up again")
+    """
     stored = model_files.load_model(spark, path, _KIND)
     arrays, settings = stored.arrays, stored.settings
     names = json.loads(arrays["names"].tobytes())
@@ -103,23 +174,18 @@ def load_hashtag_model(path: AnyPath, spark: SparkSession | None = None) -> Hash
     suggester = Suggester(
         MethodOptions.checked(settings["options"]),
         encoder,
-        _unpacked(arrays, "post_terms", len(encoder.terms.kinds)),
-        _unpacked(arrays, "post_tags", len(encoder.tags)).astype(np.float32),
+        _matrix(arrays, "post_terms", len(encoder.terms.kinds)),
+        _matrix(arrays, "post_tags", len(encoder.tags)).astype(np.float32),
         names["post_ids"],
         [arrays[f"learned_{at}"] for at in range(n_learned)],
     )
     return HashtagModel(suggester.ready(), settings["n_tagged"], settings["n_short"])
 
 
-def _packed(name: str, counts: sparse.csr_matrix) -> dict[str, np.ndarray]:
-    parts = counts.data.astype(np.uint8), counts.indices, counts.indptr
-    return {
-        f"{name}_{at}": part for at, part in zip(("counts", "columns", "rows"), parts, strict=True)
-    }
+def _named_arrays(name: str, counts: sparse.csr_matrix) -> dict[str, np.ndarray]:
+    arrays = to_arrays(with_data(counts, counts.data.astype(np.uint8)))
+    return {f"{name}_{part}": array for part, array in zip(_PARTS, arrays, strict=True)}
 
 
-def _unpacked(arrays: dict[str, np.ndarray], name: str, width: int) -> sparse.csr_matrix:
-    counts, columns, rows = (arrays[f"{name}_{part}"] for part in ("counts", "columns", "rows"))
-    matrix = sparse.csr_matrix((counts, columns, rows), (len(rows) - 1, width))
-    matrix.check_format()
-    return matrix
+def _matrix(arrays: dict[str, np.ndarray], name: str, width: int) -> sparse.csr_matrix:
+    return from_arrays([arrays[f"{name}_{part}"] for part in _PARTS], width)

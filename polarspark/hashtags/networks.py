@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import sparse
 
 from polarspark.hashtags.recommender import Sample
-from polarspark.hashtags.tagging import ENGLISH
+from polarspark.kernels.hashtags.blocks import ENGLISH
 from polarspark.kernels.hashtags.corpus import without_symbols
 from polarspark.kernels.hashtags.similarity import nearest_rows
-from polarspark.kernels.hashtags.stories import clique_stories, cliques, mutual_links, polarization
+from polarspark.kernels.hashtags.stories import clique_stories, cliques, mixed_tone, mutual_links
 from polarspark.kernels.sparse import column_sums, presence, unit_rows
 from polarspark.kernels.text import vader
 from polarspark.kernels.text.tfidf import Vocabulary
@@ -53,7 +53,7 @@ def compare_networks(
 def _nodes(tags: Tokens, sentiment: np.ndarray) -> tuple[pd.DataFrame, sparse.csr_matrix]:
     has_tag = presence(tags.counts())
     positive, negative = (column_sums(has_tag[sentiment == side]).astype(int) for side in (1, -1))
-    counts = column_sums(has_tag).astype(int), positive, negative, polarization(positive, negative)
+    counts = column_sums(has_tag).astype(int), positive, negative, mixed_tone(positive, negative)
     nodes = pd.DataFrame(dict(zip(_CLIQUES[2:], (tags.names, *counts), strict=True)))
     nodes = nodes[nodes["n_posts"] >= MIN_COUNT]
     nodes = nodes.sort_values(["n_posts", "hashtag"], ascending=[False, True]).head(MAX_TAGS)

@@ -1,7 +1,6 @@
 """Suggestions for a DataFrame of posts: the model goes to the executors, a batch at a time."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -24,11 +23,10 @@ _REASONS = dict.fromkeys(("words", "nearest_posts"), T.ArrayType(T.StringType())
 
 
 def suggest_for_frame(
-    suggester: Suggester, posts: DataFrame, options: SuggestOptions, reading: dict[str, Any]
+    suggester: Suggester, posts: DataFrame, options: SuggestOptions, reading: PostsOptions
 ) -> DataFrame:
-    how = PostsOptions.checked({"retweets": "keep"} | reading)
     with runtime.workspace():
-        queries = load_posts(posts.sparkSession, posts, how, "queries").frame
+        queries = load_posts(posts.sparkSession, posts, reading, "queries").frame
         return suggest_for(suggester, queries, options)
 
 

@@ -1,9 +1,8 @@
 """Options of the three hashtag jobs."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from polarspark.options.base import Count, Job, Options, PathText, Seeded, Several, Share
 from polarspark.options.posts import PostsOptions
@@ -14,14 +13,6 @@ Widen = Literal["none", "similarity", "cooccurrence"]
 Factors = Annotated[int, Field(ge=1, le=500)]
 Neighbours = Annotated[int, Field(ge=1, le=1000)]
 TopK = Annotated[int, Field(ge=1, le=40)]
-Own = TypeVar("Own", bound=Options)
-
-
-def split_options(values: Mapping[str, Any], own: type[Own]) -> tuple[PostsOptions, Own]:
-    """The keywords of a library call: those for reading posts, and its own."""
-    reading = {name: value for name, value in values.items() if name in PostsOptions.model_fields}
-    rest = {name: value for name, value in values.items() if name not in reading}
-    return PostsOptions.checked(reading), own.checked(rest)
 
 
 class GraphOptions(Seeded):
@@ -39,6 +30,21 @@ class GraphOptions(Seeded):
     """Merged maximal cliques, or Louvain communities."""
     max_tags: Annotated[int, Field(ge=2, le=200_000)] = 20_000
     """Similarity, stories and graph files cover this many of the most used tags."""
+    max_post_tags: Annotated[int, Field(ge=2)] = 1000
+    """A post with more hashtags than this is left out of the co-occurrence graph."""
+    max_pairs: Count = 5_000_000
+    """Stop if the posts with more than 50 hashtags make more pairs of tags than this."""
+    sides: Several[str] = ()
+    """The two labels that are the sides, such as D R. Default: the two that most authors have."""
+    author_table: bool = False
+    """Also give the table authors, with each author's side. That is sensitive personal data."""
+
+    @field_validator("sides")
+    @classmethod
+    def _two_labels(cls, labels: tuple[str, ...]) -> tuple[str, ...]:
+        if labels and not len(labels) == len({*labels}) == 2:
+            raise ValueError("it takes two different labels")
+        return labels
 
     @property
     def similarity_threshold(self) -> float:

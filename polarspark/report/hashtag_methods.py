@@ -1,116 +1,191 @@
-"""Figures of hashtag suggestions, and of `HashtagEvaluation`'s tables."""
+"""The reports of hashtag suggestions and of a `HashtagEvaluation`."""
 
-import numpy as np
+from __future__ import annotations
+
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from polarspark.report.style import BLUE, GREY, PALETTE, label, new_figure
+from polarspark.report.charts import Axis, Chart, Series
+from polarspark.report.page import Section
+from polarspark.report.static import to_matplotlib
+from polarspark.report.style import GREY, SERIES
+from polarspark.report.tables import Bar, Table
 
-_NAMES = {"hit_rate": "hit rate"}
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from polarspark.hashtags.evaluation import HashtagEvaluation
+    from polarspark.hashtags.model import HashtagModel
+
+_TAG_ROWS = 2000
+_METHODS = {
+    "ranker": "a small network, fitted to these posts, ranks the candidates",
+    "knn": "the tags of the posts with the most similar words",
+    "nmf": "the tags of the nearest posts by topics of words",
+    "mixed-nmf": "the tags of the nearest posts by topics of words and tags",
+    "asymmetric-nmf": "the tags of the nearest posts by topics of tags",
+    "popular": "the most used tags, whatever the post says",
+    "popular-1": "only the most used tag",
+}
 
 
-def _title(metric: str) -> str:
-    return _NAMES.get(metric, metric.upper())
+def known_tags(model: HashtagModel, n_first: pd.Series | None = None) -> Section:
+    """`n_first` has, by tag, the queries for which it was the first suggestion."""
+    suggester = model.suggester
+    tags = pd.DataFrame({"tag": model.hashtags, "n_posts": suggester.post_tags.getnnz(axis=0)})
+    text = "The typical words are those that speak most for a tag."
+    if n_first is not None:
+        tags["n_first"] = tags["tag"].map(n_first).fillna(0).astype(int)
+        tags = tags.sort_values("n_first", ascending=False, kind="stable")
+    shown = tags.head(_TAG_ROWS)
+    rows = []
+    for tag, words in zip(shown.itertuples(), suggester.typical_words(shown.index), strict=True):
+        row: dict[str, Any] = {"Tag": f"#{tag.tag}"}
+        if n_first is not None:
+            row["n_first"] = Bar(tag.n_first, n_first.max())
+        rows.append(row | {"n_learned": tag.n_posts, "Typical words": ", ".join(words)})
+    kept = "the most used" if n_first is None else "the most suggested and the most used"
+    return Section("The tags that the model knows", text, [Table(rows, len(tags), kept)])
 
 
-def _legend(figure: Figure, axes: Axes, columns: int) -> None:
-    handles, names = axes.get_legend_handles_labels()
-    figure.legend(handles, names, frameon=False, ncols=columns, loc="outside lower center")
-
-
-def most_suggested(counts: pd.DataFrame, n_tags: int = 15) -> Figure:
-    """`counts` has hashtag and n_posts."""
-    top = counts.sort_values(["n_posts", "hashtag"]).tail(n_tags)
-    figure, axes = new_figure(height=0.9 + 0.22 * len(top))
-    axes.barh(range(len(top)), top["n_posts"])
-    axes.set_yticks(range(len(top)), [label(f"#{tag}", 24) for tag in top["hashtag"]])
-    axes.set_xlabel("posts where it came first")
-    return figure
+def describe(result: HashtagEvaluation) -> tuple[list[str], list[Section]]:
+    """The findings and the sections."""
+    best = _by_setting(result.metrics)
+    k = result.levels["k"].max()
+    text = (
+        f"Each method suggested {k} tags for {result.n_queries:,} posts whose own tags were "
+        "hidden. The brackets hold 95% intervals. Each method is shown at the best of the settings "
+        "that were tried, which flatters those that have settings."
+    )
+    rows = [
+        {"Method": row.method, **_scores(row), "How it works": _METHODS[row.method]}
+        for row in best.itertuples()
+    ]
+    sections = [Section("Methods", text, [Table(rows), _by_length(result.levels)])]
+    lead = result.comparisons[result.comparisons["first"] == best["method"].iloc[0]]
+    lead = lead[lead["metric"] != "hit_rate"]
+    if len(lead):
+        sections.append(_lead_section(lead))
+    if len(grid := _by_setting(result.grid)) > len(best):
+        sections.append(_grid_section(grid))
+    return _findings(best, lead, k), [*sections, _network_section(result)]
 
 
 def method_scores(metrics: pd.DataFrame) -> Figure:
-    """Both metrics of each method, with their intervals."""
-    figure, grid = new_figure(1, 2, height=1 + 0.32 * metrics["method"].nunique(), sharey=True)
-    for axes, (metric, rows) in zip(grid, metrics.groupby("metric", sort=False), strict=True):
-        colours = [BLUE if method == "ranker" else GREY for method in rows["method"]]
-        error = rows["high"] - rows["value"]
-        bars = axes.barh(rows["method"], rows["value"], xerr=error, color=colours)
-        axes.bar_label(bars, fmt="%.3f", padding=3, fontsize=8)
-        axes.set(xlabel=_title(metric), xlim=(0, 1.3 * max(rows["high"].max(), 0.01)))
-    grid[0].invert_yaxis()
-    return figure
-
-
-def map_by_level(levels: pd.DataFrame) -> Figure:
-    """MAP at each length of list."""
-    figure, axes = new_figure()
-    for at, (method, rows) in enumerate(levels.groupby("method", sort=False)):
-        style = "o-" if at < len(PALETTE) else "o--"
-        axes.plot(rows["k"], rows["map"], style, markersize=4, label=method)
-    axes.locator_params(axis="x", integer=True)
-    axes.set(xlabel="tags suggested, k", ylabel="MAP@k", ylim=(0, None))
-    _legend(figure, axes, 4)
-    return figure
-
-
-def grid_lines(grid: pd.DataFrame, metric: str) -> Figure:
-    """One metric against the number of neighbours: a panel a method, a line a number of factors."""
-    rows = grid[(grid["metric"] == metric) & grid["neighbours"].notna()]
-    rows = rows[
-        rows["widen"] == ("none" if "none" in set(rows["widen"]) else rows["widen"].iloc[0])
+    """Both measures of each method, with their intervals, from an evaluation's `metrics`."""
+    charts = [
+        Chart(
+            [
+                Series(
+                    "points",
+                    range(len(rows)),
+                    rows["value"],
+                    low=rows["low"],
+                    high=rows["high"],
+                )
+            ],
+            Axis(ticks=dict(enumerate(rows["method"]))),
+            Axis(
+                "hit_rate" if metric == "hit_rate" else "map", (0, 1.1 * rows["high"].max() + 0.01)
+            ),
+            height=220,
+        )
+        for metric, rows in metrics.groupby("metric", sort=False)
     ]
-    methods = rows.groupby("method")
-    figure, panels = new_figure(1, len(methods), height=2.8, sharey=True, squeeze=False)
-    for axes, (method, own) in zip(panels[0], methods, strict=True):
-        for factors, line in own.groupby(own["factors"].fillna(0)):
-            look = {"label": f"{factors} factors"} if factors else {"color": GREY}
-            axes.plot(line["neighbours"].astype(int), line["value"], "o-", markersize=4, **look)
-        axes.set_title(method, fontsize=10)
-        axes.set(xlabel="neighbours", xticks=own["neighbours"].astype(int).unique())
-    panels[0, 0].set(ylabel=_title(metric), ylim=(0, None))
-    if with_factors := [axes for axes in panels[0] if axes.get_legend_handles_labels()[0]]:
-        _legend(figure, with_factors[0], 5)
-    return figure
+    return to_matplotlib(*charts, columns=1)
 
 
-def graph_effect(grid: pd.DataFrame) -> Figure:
-    """Each neighbour method's best result with each graph, and with none."""
-    rows = grid[grid["neighbours"].notna()]
-    figure, panels = new_figure(1, 2, height=1.4 + 0.5 * rows["method"].nunique(), sharey=True)
-    for axes, (metric, own) in zip(panels, rows.groupby("metric", sort=False), strict=True):
-        best = own.pivot_table("value", "method", "widen", "max")
-        for at, widen in enumerate(best):
-            places = np.arange(len(best)) + 0.27 * (at - (best.shape[1] - 1) / 2)
-            axes.barh(places, best[widen], 0.25, label="no graph" if widen == "none" else widen)
-        axes.set_yticks(range(len(best)), best.index)
-        axes.set_xlabel(_title(metric))
-    panels[0].invert_yaxis()
-    _legend(figure, panels[0], 3)
-    return figure
+def _by_setting(scores: pd.DataFrame) -> pd.DataFrame:
+    """A row a setting, best first: value, low and high are of MAP, and hits_* of the hit rate."""
+    is_hit_rate = scores["metric"] == "hit_rate"
+    hits = {f"hits_{c}": scores.loc[is_hit_rate, c].to_numpy() for c in ("value", "low", "high")}
+    return scores[~is_hit_rate].assign(**hits).sort_values("value", ascending=False, kind="stable")
 
 
-def matching_stories(cliques: pd.DataFrame, n_stories: int = 3) -> list[pd.DataFrame]:
-    """The largest true stories, each with the recommended story that shares most of its tags."""
-    true, suggested = (cliques[cliques["network"] == name] for name in ("true", "recommended"))
-    pairs: list[pd.DataFrame] = []
-    for _, story in true.groupby("story_id"):
-        shared = suggested.loc[suggested["hashtag"].isin(story["hashtag"]), "story_id"]
-        if len(shared) >= 2 and len(pairs) < n_stories:
-            pairs.append(pd.concat([story, suggested[suggested["story_id"] == shared.mode()[0]]]))
-    return pairs
+def _scores(row: Any) -> dict[str, Bar]:
+    return {
+        "map": Bar(row.value, low=row.low, high=row.high),
+        "hit_rate": Bar(row.hits_value, low=row.hits_low, high=row.hits_high),
+    }
 
 
-def story_under_both(pair: pd.DataFrame, n_tags: int = 14) -> Figure:
-    """One of `matching_stories`: which tags each network has in it, and their polarization."""
-    order = pair.groupby("hashtag")["n_posts"].sum().nlargest(n_tags).index[::-1]
-    figure, axes = new_figure(height=1.3 + 0.2 * len(order))
-    for (network, story), marker in zip(pair.groupby("network", sort=False), "ox", strict=True):
-        values = story.set_index("hashtag")["polarization"]
-        name = f"{network}: {len(story)} tags, mean {values.mean():.2f}"
-        axes.plot(values.reindex(order).to_numpy(), range(len(order)), marker, label=name)
-    axes.set_yticks(range(len(order)), [label(f"#{tag}", 24) for tag in order])
-    axes.set(xlabel="polarization", xlim=(-0.03, 1.03))
-    axes.grid(axis="y", alpha=0.3)
-    _legend(figure, axes, 2)
-    return figure
+def _findings(best: pd.DataFrame, lead: pd.DataFrame, k: int) -> list[str]:
+    first = best.iloc[0]
+    findings = [
+        f"{first['method']} scored highest: one of its {k} suggestions was a true tag for "
+        f"{first['hits_value']:.0%} of the test posts, and its MAP@{k} is {first['value']:.3f}."
+    ]
+    p_values = dict(zip(lead["second"], lead["p_value"], strict=True))
+    for row in best.iloc[1:].itertuples():
+        verdict = "clearly lower" if p_values[row.method] < 0.05 else "within chance of the highest"
+        findings.append(
+            f"{row.method}: {row.hits_value:.0%} of the posts, MAP@{k} {row.value:.3f} ({verdict})."
+        )
+    return findings
+
+
+def _by_length(levels: pd.DataFrame) -> Chart:
+    colours = cycle([*SERIES, GREY])
+    lines = [
+        Series("line", rows["k"], rows["map"], method, next(colours))
+        for method, rows in levels.groupby("method", sort=False)
+    ]
+    lengths = Axis("tags suggested", ticks={k: str(k) for k in levels["k"].unique()})
+    return Chart(lines, lengths, Axis("map"), "With shorter lists", height=300)
+
+
+def _lead_section(lead: pd.DataFrame) -> Section:
+    rows = [
+        {
+            "Over": row.second,
+            "Lead in MAP": Bar(row.difference, lead["difference"].max(), row.low, row.high),
+            "p_paired": f"{row.p_value:.3f}" if row.p_value >= 0.001 else "under 0.001",
+        }
+        for row in lead.itertuples()
+    ]
+    return Section(f"The lead of {lead['first'].iloc[0]}", figures=[Table(rows)])
+
+
+def _grid_section(grid: pd.DataFrame) -> Section:
+    rows = [
+        {
+            "Method": row.method,
+            **_scores(row),
+            "Topics": None if pd.isna(row.factors) else int(row.factors),
+            "Posts that vote": None if pd.isna(row.neighbours) else int(row.neighbours),
+            "Graph": row.widen,
+        }
+        for row in grid.itertuples()
+    ]
+    text = "With a graph, each tag of a voting post also votes for the tags that it is linked to."
+    return Section("Every setting", text, [Table(rows)])
+
+
+def _network_section(result: HashtagEvaluation) -> Section:
+    sizes = [
+        {
+            "Tags from": row.network,
+            "Tags": row.n_tags,
+            "Links": row.n_links,
+            "Stories": row.n_stories,
+            "mixed_tone": row.polarization,
+        }
+        for row in result.networks.itertuples()
+    ]
+    stories = [
+        {
+            "Tags from": network,
+            "Story": " ".join(f"#{tag}" for tag in story["hashtag"]),
+            "mixed_tone": story["polarization"].mean(),
+        }
+        for (network, _), story in result.cliques.groupby(["network", "story_id"], sort=False)
+    ]
+    text = (
+        "Would suggested tags change the map of the conversation? This is the similarity graph of "
+        "the test posts and its stories, once with their true tags and once with those that "
+        f"{result.metrics['method'].iloc[0]} recommended."
+    )
+    tables = [Table(rows) for rows in (sizes, stories) if rows]
+    return Section("True and recommended tags", text, tables)

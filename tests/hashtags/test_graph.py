@@ -6,51 +6,14 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from pyspark.sql import functions as F
 from sklearn.feature_extraction.text import TfidfVectorizer
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from polarspark import InputError, hashtag_graph, run_job
 from polarspark.engine import runtime
 from polarspark.hashtags.generate import generate_block
-from polarspark.hashtags.tagging import written_tags
-from polarspark.kernels.text.patterns import find_tags, fold_tag
+from polarspark.kernels.text.patterns import find_tags
 from polarspark.kernels.text.tfidf import STOP_WORDS
-
-CASES = {
-    "#Café #CAFÉ #cafe\u0301 ＃café": ["café"] * 4,
-    "#İstanbul #भारत #日本語": ["İstanbul".lower(), "भारत", "日本語"],
-    "#1 example.org/#top https://a.example/x?y=#z &#39; a#b #️⃣ #a#b": [],
-    "#one/#two\n#3rd, https://a.example/#no #yes": ["one", "two", "3rd", "yes"],
-    "𠀡#inword 😀#after": ["after"],
-}
-
-
-def assert_extracted(spark, cases):
-    frame = spark.createDataFrame([(text,) for text in cases], "text string")
-    found = frame.select("text", written_tags(F.col("text"))).collect()
-    assert {text: [fold_tag(tag) for tag in tags] for text, tags in found} == cases
-    assert {text: find_tags(text) for text in cases} == cases
-
-
-def test_spark_and_python_extract_the_same_tags(spark):
-    assert_extracted(spark, CASES)
-
-
-def test_twitters_conformance_cases(spark, shared_data):
-    import yaml
-
-    suites = yaml.safe_load((shared_data / "twitter-text" / "extract.yml").read_text())["tests"]
-    cases = {
-        case["text"]: [
-            fold_tag(t if isinstance(t, str) else t["hashtag"]) for t in case["expected"]
-        ]
-        for name, suite in suites.items()
-        if name.startswith("hashtags")
-        for case in suite
-    }
-    assert len(cases) > 60
-    assert_extracted(spark, cases)
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +22,7 @@ def posts():
     posts.loc[::7, "lang"] = "fr"
     posts.loc[0, "text"] = "#Café #CAFE\u0301 #transit"
     posts.loc[1, "text"] = "=cmd <b> great ＃café " + " ".join(f"#spam{n}" for n in range(500))
-    posts["author"] = "secretname"
-    return posts
+    return posts.drop(columns="author_id").assign(author="secretname")
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +36,7 @@ def truth(posts):
         t: [at for at, own in tagged["tags"].items() if t in own] for t in usage if usage[t] > 1
     }
     words = TfidfVectorizer(min_df=2, stop_words=list(STOP_WORDS), token_pattern=r"\w+")
-    vectors = words.fit_transform(tagged["text"].str.replace(r"[#＃]\S+", "", regex=True))
+    vectors = words.fit_transform(tagged["text"].str.replace(r"[#＃@]\S+", "", regex=True))
     return tagged, rows, (vectors @ vectors.T).toarray()
 
 
@@ -158,6 +120,9 @@ def test_stories_are_the_planted_topics(result, truth):
     for story in stories.itertuples():
         assert len({"transit", "housing", "cupfinal", "storm"} & {*story.hashtags}) <= 1
         touching = tagged[[bool(tags & {*story.hashtags}) for tags in tagged["tags"]]]
+        most_used, *others = (len(truth[1][tag]) for tag in story.hashtags)
+        if most_used > sum(others):
+            continue  # a hub has a test of its own
         assert story.n_posts == len(touching)
         assert story.last_post.value == touching["created_at"].max().value
         mean = polarization[story.hashtags].mean()
@@ -170,9 +135,13 @@ def test_graph_files_open_and_no_output_names_an_author(result, truth):
     for graph in (nx.read_gexf(folder / "graph.gexf"), nx.read_graphml(folder / "graph.graphml")):
         assert dict(graph.nodes(data="n_posts")) == {t: len(r) for t, r in truth[1].items()}
         assert graph["café"]["transit"]["count"] == 1
+        assert graph["café"]["transit"]["cooccurrence"] == 1 / len(
+            {*truth[1]["café"], *truth[1]["transit"]}
+        )
     written = pd.read_parquet(folder / "rejects").to_csv() + (folder / "report.html").read_text()
     assert "secretname" not in written
-    assert "someone" not in written
+    assert "@account" not in written
+    assert not (folder / "authors").exists()
 
 
 def test_one_tag_and_no_words_is_a_graph_without_links(spark, tmp_path):
@@ -185,3 +154,34 @@ def test_one_tag_and_no_words_is_a_graph_without_links(spark, tmp_path):
 def test_posts_without_a_hashtag_get_a_message(spark):
     with pytest.raises(InputError, match="None of the posts has a hashtag"):
         hashtag_graph(spark.createDataFrame([("we are #1",), ("plain",)], "text string"))
+
+
+def posts_of(spark, texts):
+    return spark.createDataFrame([(text,) for text in texts], "text string")
+
+
+def test_spellings_are_one_tag_and_no_phone_number_or_address_is_a_word(spark):
+    tags = ["İzmir", "İZMİR", "izmir", "Aydın", "aydın", "AYDIN", "Straße", "straße", "STRASSE"]
+    texts = [f"#{tag} #a #b call (202) 555-0143, or jane.doe@example.org today" for tag in tags]
+    graph = hashtag_graph(posts_of(spark, texts))
+    counts = dict(zip(graph.nodes["hashtag"], graph.nodes["n_posts"], strict=True))
+    assert counts == {"a": 9, "b": 9, "izmir": 3, "aydın": 3, "straße": 3}
+    assert {word for story in graph.stories.collect() for word in story.words} == {"call", "today"}
+
+
+def test_a_hubs_other_posts_are_not_its_storys(spark):
+    texts = 60 * ["#hub"] + 20 * ["#big"] + ["#hub #big"] + 3 * ["#hub #big #a #b #c"] + ["#a"]
+    (story,) = hashtag_graph(posts_of(spark, texts)).stories.collect()
+    assert (story.hashtags, story.n_posts) == (["hub", "big", "a", "b", "c"], 5)
+
+
+def test_long_lists_of_tags_are_refused_before_they_are_paired_or_else_left_out(spark):
+    random = np.random.default_rng(0)
+    lists = [" ".join(f"#t{n}" for n in random.choice(4000, 900, False)) for _ in range(20)]
+    posts = posts_of(spark, [*lists, "#t1 #t2"])
+    with pytest.raises(InputError, match=r"up to 7,\d{3},\d{3} pairs.*max_post_tags=50"):
+        hashtag_graph(posts)
+    with runtime.workspace():
+        graph = hashtag_graph(posts, max_post_tags=50, max_tags=100)
+        assert [tuple(pair)[:3] for pair in graph.cooccurrence.collect()] == [("t1", "t2", 1)]
+    assert graph.n_unpaired == 20

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ import pytest
 from polarspark import InputError, fit_hashtag_recommender, load_hashtag_model, run_job
 from polarspark.hashtags.evaluation import split_posts
 from polarspark.hashtags.generate import generate_block
+from polarspark.hashtags.model import HashtagModel
 from polarspark.hashtags.recommender import Sample
 from polarspark.kernels.hashtags.corpus import read_texts
-from polarspark.options.hashtags import HashtagTrialOptions
+from polarspark.kernels.hashtags.suggester import Suggester
+from polarspark.options.hashtags import HashtagTrialOptions, MethodOptions
 
 STORED = Path(__file__).parents[1] / "fixtures" / "hashtag-model-v1"
 QUERIES = {"007": "flour in the oven", "7": "tram and bus #transit", "=x": "qqq", "empty": ""}
@@ -135,3 +138,58 @@ def test_the_evaluation_job(spark, tmp_path):
     assert lead["difference"] == pytest.approx(scores["ranker"] - scores["popular"])
     assert lead["p_value"] < 0.001
     assert (tables["networks"]["n_cliques"] > 0).tolist() == [True, True]
+
+
+def fitted(texts):
+    """A model without Spark, from texts that are all fit to learn from."""
+    ids = [str(n) for n in range(len(texts))]
+    return HashtagModel(Suggester.fit(*read_texts(texts), ids, MethodOptions()), len(texts), 0)
+
+
+def test_a_saved_model_holds_no_phone_number_and_no_part_of_an_address(tmp_path):
+    contact = "ring +44 20 7946 0958 or (202) 555-0143, write to jane.doe@mail.example.org"
+    fitted([f"{contact} about flat {n} #rent" for n in range(3)]).save(tmp_path / "model")
+    words = load_hashtag_model(tmp_path / "model").suggester.encoder.terms.words
+    assert {*words} <= {*["ring", "or", "write", "to", "about", "flat", "0", "1", "2", "+", "44"]}
+    assert "flat" in words
+
+
+def test_a_tag_is_suggested_as_it_is_usually_spelled_and_never_to_a_post_that_has_it():
+    spellings = ["#Aydın", "#aydın", "#AYDIN"]
+    model = fitted([f"incir zeytin pazar {tag} #ege" for tag in spellings])
+    assert model.hashtags == ["aydın", "ege"]
+    assert [each.hashtag for each in model.suggest("incir zeytin #AYDIN")] == ["ege"]
+
+
+def test_japanese_posts_get_their_topics_tag():
+    topics = {
+        "天気": [
+            "午後から強い雨が降るらしい",
+            "台風が近づいて風が強い",
+            "今朝は霜が降りて寒かった",
+        ],
+        "野球": [
+            "九回裏に逆転の本塁打が出た",
+            "先発投手が完封で勝利した",
+            "内野の守備が見事だった",
+        ],
+        "読書": ["図書館で長編小説を借りた", "文庫本の続きが気になる", "この作家の短編集が好きだ"],
+    }
+    texts = [
+        f"{first}。{second}。{'#＃'[first < second]}{tag}　#日常"
+        for tag, sentences in topics.items()
+        for first, second in permutations(sentences, 2)
+    ]
+    model = fitted(texts * 3)
+    for tag, sentences in topics.items():
+        for sentence in sentences:
+            assert {each.hashtag for each in model.suggest(sentence, 2)} == {tag, "日常"}
+
+
+def test_a_model_outlives_its_input(spark, posts, tmp_path):
+    posts.to_parquet(source := tmp_path / "posts.parquet")
+    model = fit_hashtag_recommender(spark.read.parquet(str(source)), method="knn")
+    source.unlink()
+    model.save(tmp_path / "model")
+    queries = spark.createDataFrame([("flour oven",)], "text string")
+    assert [row.hashtag for row in model.recommend(queries, k=1).collect()] == ["baking"]

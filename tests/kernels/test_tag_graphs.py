@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 from polarspark.kernels.hashtags import similarity, stories
+from polarspark.kernels.hashtags.layout import lay_out
 from polarspark.kernels.similarity import nearest
 from polarspark.kernels.sparse import top_per_row, unit_rows
 
@@ -25,7 +26,7 @@ def test_top_entries_equal_a_full_sort_with_ties_by_column(seed):
 
 
 def test_nearest_rows_equal_brute_force_across_blocks(monkeypatch):
-    monkeypatch.setattr(similarity, "BLOCK_CELLS", 2000)
+    monkeypatch.setattr(similarity, "TILE", 64)
     random = np.random.default_rng(0)
     dense = random.random((200, 300)) * (random.random((200, 300)) < 1 / np.arange(1, 301))
     vectors = unit_rows(sparse.csr_matrix(dense))
@@ -64,3 +65,12 @@ def test_a_chain_of_cliques_is_not_one_lump():
     found = stories.clique_stories(weighted(nx.power(nx.path_graph(200), 2)))
     assert max(map(len, found)) <= stories.MAX_STORY_TAGS
     assert len({tag for story in found for tag in story}) > 180
+
+
+def test_a_layout_keeps_each_planted_group_together():
+    random = np.random.default_rng(0)
+    group = np.arange(120) % 6
+    affinity = (group[:, None] == group) + 0.5 * random.random((120, 120))
+    places = lay_out(affinity, random.normal(size=(120, 2)))
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    assert (group[np.argsort(distances)[:, 1:6]] == group[:, None]).all()

@@ -10,8 +10,21 @@ from scipy import sparse
 
 from polarspark.kernels.hashtags.terms import Terms
 from polarspark.kernels.sparse import presence
-from polarspark.kernels.text.patterns import find_tags, find_words_and_symbols, is_word
-from polarspark.kernels.text.tokens import Texts, Tokens, count_matrix, split_at_spaces
+from polarspark.kernels.text.patterns import (
+    find_tags,
+    find_words_and_symbols,
+    is_word,
+    tag_key,
+    usual_spellings,
+)
+from polarspark.kernels.text.tfidf import commonest_tokens, text_counts
+from polarspark.kernels.text.tokens import (
+    Texts,
+    Tokens,
+    count_matrix,
+    split_at_spaces,
+    without_phone_numbers,
+)
 
 MAX_WORDS_PER_POST = 200
 MAX_TAGS = 200_000
@@ -22,8 +35,14 @@ BATCH = 256
 def read_texts(texts: Texts) -> tuple[Tokens, Tokens]:
     """The words, with emoji and some punctuation among them, and the tags of each text."""
     pieces = split_at_spaces(texts)
-    words = pieces.expand(find_words_and_symbols).take(np.arange(len(pieces)), MAX_WORDS_PER_POST)
-    return words, pieces.expand(find_tags)
+    words = without_phone_numbers(pieces.expand(find_words_and_symbols))
+    tags = pieces.expand(find_tags)
+    usual = usual_spellings(dict(zip(tags.names, text_counts(tags).tolist(), strict=True)))
+    return words.take(np.arange(len(words)), MAX_WORDS_PER_POST), _respelled(tags, usual)
+
+
+def _respelled(tags: Tokens, by_key: dict[str, str]) -> Tokens:
+    return tags.expand(lambda tag: [by_key.get(tag_key(tag), tag)])
 
 
 def without_symbols(words: Tokens) -> Tokens:
@@ -61,20 +80,23 @@ class Encoder:
 
     @classmethod
     def fit(cls, words: Tokens, tags: Tokens) -> "Encoder":
-        n_posts = np.bincount(tags.counts().indices, minlength=len(tags.names))
-        ranked = sorted((-n, tag) for n, tag in zip(n_posts.tolist(), tags.names, strict=True) if n)
-        return cls(Terms.fit(words), [tag for _, tag in ranked[:MAX_TAGS]])
+        return cls(Terms.fit(words), commonest_tokens(tags, MAX_TAGS))
 
     @cached_property
     def tag_columns(self) -> dict[str, int]:
         return {tag: column for column, tag in enumerate(self.tags)}
 
     @cached_property
+    def tags_by_key(self) -> dict[str, str]:
+        return {tag_key(tag): tag for tag in reversed(self.tags)}
+
+    @cached_property
     def spelling(self) -> sparse.csr_matrix:
         return self.terms.spelling(self.tags)
 
     def encode(self, words: Tokens, tags: Tokens) -> Posts:
-        return Posts(words, self.terms.of(words), presence(tags.counts(self.tag_columns)))
+        has_tag = presence(_respelled(tags, self.tags_by_key).counts(self.tag_columns))
+        return Posts(words, self.terms.of(words), has_tag)
 
     def spelled(self, words: Tokens) -> sparse.csr_matrix:
         """Posts by tags: 1 where adjacent words of the post spell the tag."""

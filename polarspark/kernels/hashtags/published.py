@@ -1,6 +1,5 @@
 """The methods of Badami (2017), chapter 6: find similar posts, and count their tags."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from polarspark.kernels.hashtags.corpus import Encoder, Posts
-from polarspark.kernels.hashtags.similarity import BLOCK_CELLS, companions, nearest_rows
+from polarspark.kernels.hashtags.similarity import companions, nearest_rows
 from polarspark.kernels.similarity import nearest
 from polarspark.kernels.sparse import (
     column_sums,
@@ -21,6 +20,7 @@ from polarspark.kernels.sparse import (
 )
 from polarspark.kernels.text.tfidf import inverse_frequency
 
+BLOCK_CELLS = 2**22
 LINKS_PER_TAG = 20
 LINK_SIMILARITY = 0.3
 LINKED_TAGS = 10_000
@@ -65,14 +65,14 @@ def factorize(
     matrix = sparse.hstack(parts, format="csr")
     if not matrix.nnz:
         return np.zeros((words.shape[0], 1), np.float32), np.zeros((words.shape[1], 1), np.float32)
-    with warnings.catch_warnings(action="ignore"):  # the number of iterations is a budget
-        posts, basis, _ = non_negative_factorization(
-            matrix,
-            n_components=min(n_factors, *matrix.shape),
-            init="nndsvda",
-            max_iter=NMF_ITERATIONS,
-            random_state=seed,
-        )
+    posts, basis, _ = non_negative_factorization(
+        matrix,
+        n_components=min(n_factors, *matrix.shape),
+        init="nndsvda",
+        max_iter=NMF_ITERATIONS,
+        tol=0,  # the number of iterations is a budget, and reaching it is worth no warning
+        random_state=seed,
+    )
     if method == "asymmetric-nmf":
         return posts, project(words.T.tocsr(), posts).astype(np.float32)
     return posts, basis.T[: words.shape[1]]

@@ -6,13 +6,12 @@ The mean cosine between two tags' posts is the dot product of their mean unit ve
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.similarity import nearest
 from polarspark.kernels.sparse import column_sums, keep_entries, row_of_entries, top_per_row
 
-BLOCK_CELLS = 2**22
+TILE = 2048
 DENSE_CELLS = 2**25
 # A word that this share of the tags use is cheaper to multiply dense than sparse.
-DENSE_SHARE = 0.07
+DENSE_SHARE = 0.06
 
 
 def nearest_rows(vectors: sparse.csr_matrix, k: int, threshold: float) -> sparse.csr_matrix:
@@ -26,14 +25,26 @@ def nearest_rows(vectors: sparse.csr_matrix, k: int, threshold: float) -> sparse
     common = common[use[common] >= DENSE_SHARE * n]
     head = vectors[:, common].toarray()
     tail = keep_entries(vectors, ~np.isin(np.arange(len(use)), common)[vectors.indices])
-    tail_columns = tail.T.tocsr()
-    blocks = []
-    for start in range(0, n, step := max(BLOCK_CELLS // n, 1)):
-        block = head[start : start + step] @ head.T
-        block += (tail[start : start + step] @ tail_columns).toarray()
-        np.fill_diagonal(block[:, start:], 0)
-        blocks.append(nearest(np.minimum(block, 1, out=block), k, max(threshold, 1e-9)))
-    return sparse.vstack(blocks, format="csr")
+    tiles = [slice(start, start + TILE) for start in range(0, n, TILE)]
+    best = [sparse.csr_matrix((len(head[tile]), n), dtype=np.float32) for tile in tiles]
+
+    def keep_best(rows: int, columns: int, found: sparse.csr_matrix) -> None:
+        cells = found.data, found.indices + tiles[columns].start, found.indptr
+        best[rows] = top_per_row(best[rows] + sparse.csr_matrix(cells, best[rows].shape), k)
+
+    for j, right in enumerate(tiles):
+        right_tail = tail[right].T.tocsr()
+        for i, left in enumerate(tiles[: j + 1]):  # the products are symmetric
+            block = head[left] @ head[right].T + (tail[left] @ right_tail).toarray()
+            if i == j:
+                np.fill_diagonal(block, 0)
+            at = np.flatnonzero(block >= max(threshold, 1e-9))
+            cells = np.minimum(block.ravel()[at], 1), np.divmod(at, block.shape[1])
+            found = sparse.csr_matrix(cells, block.shape)
+            keep_best(i, j, found)
+            if i != j:
+                keep_best(j, i, found.T.tocsr())
+    return sparse.vstack(best, format="csr")
 
 
 def companions(post_tags: sparse.csr_matrix, k: int) -> sparse.csr_matrix:

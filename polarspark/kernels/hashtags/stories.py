@@ -67,7 +67,7 @@ def louvain_stories(graph: nx.Graph, seed: int) -> list[list[int]]:
     return [story for story in found if len(story) >= 3] or found
 
 
-def polarization(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+def mixed_tone(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
     """The smaller count over the larger; NaN where both are 0."""
     larger = np.maximum(positive, negative).astype(float)
     return np.minimum(positive, negative) / np.where(larger > 0, larger, np.nan)

@@ -1,6 +1,6 @@
 """A fitted hashtag method: texts in, ranked tags out. Spark tasks and plain Python both use it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,7 +28,7 @@ from polarspark.kernels.text.tfidf import inverse_frequency
 from polarspark.kernels.text.tokens import Texts, Tokens
 from polarspark.options.hashtags import MethodOptions
 
-REASONS = 3
+REASONS, TYPICAL_WORDS = 3, 5
 _POPULAR_KEPT = 100
 _QUICK_TO_BUILD = 20_000_000  # terms in all posts; about 100 MB
 
@@ -152,6 +152,17 @@ class Suggester:
         idf = inverse_frequency(column_sums(has_word), has_word.shape[0])
         weights = idf**2 * self.encoder.terms.is_content_word
         return (self.post_tags.T @ with_data(has_word, weights[has_word.indices])).tocsr()
+
+    def typical_words(self, tags: Sequence[int]) -> list[list[str]]:
+        """For each tag, the rarest words that several of its posts share."""
+        words = self.encoder.terms.words
+        has_word = presence(self.post_terms[:, : len(words)])
+        counts = self.post_tags[:, tags].T.tocsr() @ has_word
+        is_content = self.encoder.terms.is_content_word
+        counts = keep_entries(counts, (counts.data > 1) & is_content[counts.indices])
+        idf = inverse_frequency(column_sums(has_word), has_word.shape[0])
+        merits = with_data(counts, counts.data * idf[counts.indices] ** 2)
+        return _named(top_per_row(merits, TYPICAL_WORDS), words).to_pylist()
 
     def _reasons(
         self, posts: Posts, best: sparse.csr_matrix, neighbours: sparse.csr_matrix

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from polarspark.kernels.sparse import find_sorted, with_data
 from polarspark.kernels.text.patterns import is_word
-from polarspark.kernels.text.tfidf import STOP_WORDS, Vocabulary
+from polarspark.kernels.text.tfidf import STOP_WORDS, commonest_tokens
 from polarspark.kernels.text.tokens import Tokens, count_matrix
 
 WORD, STEM, PAIR = range(3)
@@ -38,11 +38,12 @@ class Terms:
 
     @classmethod
     def fit(cls, tokens: Tokens) -> "Terms":
-        words = Vocabulary.fit(tokens, min_texts=1, max_words=MAX_WORDS, stop_words=())
-        keys, counts = np.unique(_pair_keys(tokens, words.columns)[1], return_counts=True)
+        words = commonest_tokens(tokens, MAX_WORDS)
+        columns = {word: column for column, word in enumerate(words)}
+        keys, counts = np.unique(_pair_keys(tokens, columns)[1], return_counts=True)
         repeated = np.flatnonzero(counts >= 2)
         commonest = repeated[np.argsort(-counts[repeated], kind="stable")[:MAX_PAIRS]]
-        return cls(words.words, np.sort(keys[commonest]))
+        return cls(words, np.sort(keys[commonest]))
 
     @cached_property
     def word_columns(self) -> dict[str, int]:

@@ -1,6 +1,6 @@
 """TF-IDF vectors of tokenized texts."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from scipy import sparse
 from polarspark.kernels.sparse import unit_rows, with_data
 from polarspark.kernels.text.tokens import Tokens
 
+MIN_TEXTS, MAX_WORDS = 2, 200_000
 STOP_WORDS = frozenset(
     """
     a about after again against all also am an and any are as at be because been before being
@@ -29,6 +30,21 @@ def inverse_frequency(n_texts_with_term: np.ndarray, n_texts: int) -> np.ndarray
     return np.log((1 + n_texts) / (1 + n_texts_with_term)) + 1
 
 
+def text_counts(tokens: Tokens) -> np.ndarray:
+    """The number of texts that each of `tokens.names` is in."""
+    return np.bincount(tokens.counts().indices, minlength=len(tokens.names))
+
+
+def commonest(names: Sequence[str], counts: np.ndarray, limit: int) -> list[int]:
+    """The places of the names that occur, commonest first; ties go by spelling."""
+    falling = (-counts).tolist()
+    return sorted(np.flatnonzero(counts).tolist(), key=lambda at: (falling[at], names[at]))[:limit]
+
+
+def commonest_tokens(tokens: Tokens, limit: int) -> list[str]:
+    return [tokens.names[at] for at in commonest(tokens.names, text_counts(tokens), limit)]
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """Words, in the order of their columns, and the weight of each."""
@@ -37,32 +53,21 @@ class Vocabulary:
     idf: np.ndarray
 
     @classmethod
-    def fit(
-        cls,
-        tokens: Tokens,
-        min_texts: int = 2,
-        max_words: int = 200_000,
-        stop_words: Collection[str] = STOP_WORDS,
-    ) -> "Vocabulary":
-        """The commonest words that are in at least `min_texts` texts; ties go by spelling."""
-        frequency = np.bincount(tokens.counts().indices, minlength=len(tokens.names))
-        ranked = sorted(
-            (-int(frequency[at]), tokens.names[at])
-            for at in np.flatnonzero(frequency >= min_texts)
-            if tokens.names[at] not in stop_words
-        )[:max_words]
-        kept = np.array([-count for count, _ in ranked])
-        return cls([word for _, word in ranked], inverse_frequency(kept, len(tokens)))
+    def fit(cls, tokens: Tokens) -> "Vocabulary":
+        return cls.from_counts(tokens.names, text_counts(tokens), len(tokens))
+
+    @classmethod
+    def from_counts(cls, words: Sequence[str], counts: np.ndarray, n_texts: int) -> "Vocabulary":
+        """The commonest words but stop words, from the number of texts that each is in."""
+        is_wanted = (counts >= MIN_TEXTS) & np.array([w not in STOP_WORDS for w in words], bool)
+        kept = commonest(words, counts * is_wanted, MAX_WORDS)
+        return cls([words[at] for at in kept], inverse_frequency(counts[kept], n_texts))
 
     @cached_property
     def columns(self) -> dict[str, int]:
         return {word: column for column, word in enumerate(self.words)}
 
-    def counts(self, tokens: Tokens) -> sparse.csr_matrix:
-        """Texts by words: how often each occurs."""
-        return tokens.counts(self.columns)
-
     def vectors(self, tokens: Tokens) -> sparse.csr_matrix:
         """Texts by words: count times IDF, each row of unit length."""
-        counts = self.counts(tokens)
+        counts = tokens.counts(self.columns)
         return unit_rows(with_data(counts, counts.data * self.idf[counts.indices]))

@@ -1,7 +1,7 @@
 """Tokenize a batch of texts at array speed.
 
 Arrow cuts the texts at spaces and numbers the distinct pieces. Python then looks at each distinct
-piece once, however often it occurs, and NumPy puts the results back in place.
+piece once, however often it occurs, and Arrow puts the results back in place.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,6 +17,7 @@ from polarspark.kernels.sparse import spans
 from polarspark.kernels.text.patterns import find_words
 
 Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
+PHONE_DIGITS = 7
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,13 @@ class Tokens:
         encoded = pc.dictionary_encode(lists.flatten())
         lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
         offsets = np.concatenate([[0], np.cumsum(lengths)])
+        return cls(encoded.dictionary.to_pylist(), encoded.indices.to_numpy(), offsets)
+
+    @classmethod
+    def from_values(cls, values: pa.Array) -> "Tokens":
+        """From an Arrow array of strings: one token each, and none for a null."""
+        encoded = pc.dictionary_encode(values.drop_null())
+        offsets = np.r_[0, np.cumsum(values.is_valid().to_numpy(zero_copy_only=False))]
         return cls(encoded.dictionary.to_pylist(), encoded.indices.to_numpy(), offsets)
 
     def __len__(self) -> int:
@@ -52,9 +60,18 @@ class Tokens:
         parts = Tokens.from_lists(
             pa.array([split(name) for name in self.names], pa.list_(pa.large_string()))
         )
-        lengths = parts.lengths[self.ids]
-        ids = parts.ids[spans(parts.offsets[self.ids], lengths)]
-        return Tokens(parts.names, ids, np.concatenate([[0], np.cumsum(lengths)])[self.offsets])
+        lists = pa.LargeListArray.from_arrays(parts.offsets, parts.ids).take(self.ids)
+        return Tokens(parts.names, lists.values.to_numpy(), lists.offsets.to_numpy()[self.offsets])
+
+    def keep(self, is_kept: np.ndarray) -> "Tokens":
+        """The tokens where `is_kept` is true."""
+        kept = np.flatnonzero(is_kept)
+        return Tokens(self.names, self.ids[kept], np.searchsorted(kept, self.offsets))
+
+    def distinct(self) -> "Tokens":
+        """Each text's tokens once."""
+        counts = self.counts()
+        return Tokens(self.names, counts.indices, counts.indptr)
 
     def take(self, rows: np.ndarray, limit: int | None = None) -> "Tokens":
         """The texts at `rows`, each cut to its first `limit` tokens."""
@@ -67,6 +84,10 @@ class Tokens:
         if columns is None:
             return count_matrix(self.rows, self.ids, (len(self), len(self.names)))
         return count_matrix(self.rows, self.lookup(columns), (len(self), len(columns)))
+
+    def counts_by(self, group: np.ndarray, n_groups: int) -> sparse.csr_matrix:
+        """Groups of texts by tokens. A text whose group is -1 counts nowhere."""
+        return count_matrix(self.ids, group[self.rows], (len(self.names), n_groups)).T.tocsr()
 
     def lookup(self, columns: dict[str, int]) -> np.ndarray:
         """Each token's number in `columns`, or -1."""
@@ -93,6 +114,18 @@ def split_at_spaces(texts: Texts) -> Tokens:
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.cast(pa.large_string()).combine_chunks()
     return Tokens.from_lists(pc.ascii_split_whitespace(texts))
+
+
+def without_phone_numbers(words: Tokens) -> Tokens:
+    """Drop each run of adjacent numbers that has enough digits to be a phone number."""
+    names = pa.array(words.names, pa.large_string())
+    digits = pc.count_substring_regex(names, r"\p{Nd}").to_numpy()
+    at = np.flatnonzero((digits > 0)[words.ids])
+    text = np.searchsorted(words.offsets, at, "right")
+    run = np.cumsum((np.diff(at, prepend=-2) > 1) | (np.diff(text, prepend=0) > 0))
+    is_kept = np.ones(len(words.ids), bool)
+    is_kept[at] = np.bincount(run, digits[words.ids[at]])[run] < PHONE_DIGITS
+    return words.keep(is_kept)
 
 
 def tokenize(texts: Texts) -> Tokens:

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from pyspark.sql import DataFrame
-
 from polarspark.hashtags.generate import generate_posts
-from polarspark.io.posts.cleaning import RETWEET
-from polarspark.io.posts.reader import load_posts
+from polarspark.io.posts.cleaning import Purpose
+from polarspark.io.posts.reader import LoadedPosts, load_posts
+from polarspark.io.table.row_counts import RETWEET
 from polarspark.options.posts import PostsOptions
-from polarspark.report.page import Section
 from polarspark.tasks.harness.run import Run
 
 
-def read(run: Run, path: str, name: str = "input", **overrides: Any) -> DataFrame:
-    """Posts from a path, or from `generated:N`. A query is answered even if its text is empty."""
+def read(run: Run, path: str, purpose: Purpose, **overrides: Any) -> LoadedPosts:
+    """Posts from a path, or from `generated:N`."""
+    name = "queries" if purpose == "queries" else "input"
     kind, _, number = path.partition(":")
     data: Any = path
     if kind == "generated" and number.isdecimal():
@@ -21,28 +20,26 @@ def read(run: Run, path: str, name: str = "input", **overrides: Any) -> DataFram
         run.findings.append(f"The {name} posts are simulated.")
     with run.stage("read"):
         how = PostsOptions(**run.options.pick(PostsOptions) | overrides)
-        return run.take(
-            load_posts(run.spark, data, how, "tags" if name == "input" else "queries"), name
+        posts = load_posts(run.spark, data, how, purpose)
+    run.take(posts, name)
+    if n_timeless := posts.counts.notes.get("unreadable_times"):
+        run.findings.append(
+            f"{n_timeless:,} posts have a time that could not be read, and count as having none. "
+            "--time-format says how the times are written."
         )
+    return posts
 
 
 def describe_funnel(run: Run, n_tagged: int, n_short: int) -> None:
     counts = run.row_counts["input"]
-    funnel = {
-        "rows read": counts.read,
-        "retweets dropped": counts.rejected.get(RETWEET, 0),
+    run.facts["funnel"] = {
+        "rows_read": counts.read,
+        "retweets_dropped": counts.rejected.get(RETWEET, 0),
         "posts": counts.used,
         "tagged": n_tagged,
-        "too short to train on": n_short,
+        "too_short_to_train_on": n_short,
     }
-    run.facts["funnel"] = {step.replace(" ", "_"): count for step, count in funnel.items()}
-    run.findings.append(
-        f"{n_tagged:,} of {counts.used:,} posts have a hashtag; "
-        f"{n_short:,} of those are too short to train on."
+    run.note(
+        f"{n_tagged:,} of {counts.used:,} posts have a hashtag, and {n_short:,} of those have "
+        "fewer than three words besides tags, links and mentions."
     )
-    rows = [
-        {"step": step, "count": count, "share": f"{count / counts.read:.1%}"}
-        for step, count in funnel.items()
-    ]
-    text = "Too short means two words or fewer, not counting tags, links and mentions."
-    run.sections.append(Section("From rows to tagged posts", text, table=rows))
