@@ -29,7 +29,7 @@ ON_EXECUTORS = {
     "pydantic": ("pydantic", "2.7"),
     "psutil": ("psutil", "5.9"),
     "pyreadstat": ("pyreadstat", "1.3"),
-    "python_calamine": ("python-calamine", "0.3"),
+    "python_calamine": ("python-calamine", "0.12"),
     "regex": ("regex", "2023.6"),
     "threadpoolctl": ("threadpoolctl", "3.1"),
     "vaderSentiment": ("vaderSentiment", "3.3"),

@@ -124,7 +124,9 @@ class Run:
     def item_details(self) -> DataFrame | None:
         """The --items table, if one was given."""
         path = getattr(self.options, "items", None)
-        return self.take(load_items(self.spark, path, self.side_options), "items") if path else None
+        columns = getattr(self.options, "item_columns", None)
+        how = self.side_options.model_copy(update={"columns": columns})
+        return self.take(load_items(self.spark, path, how), "items") if path else None
 
     @property
     def titles(self) -> dict[str, str]:
