@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from polarspark.kernels.sparse import cell_keys, find_sorted, row_of_entries
+
 
 @dataclass(frozen=True)
 class Users:
@@ -52,6 +54,14 @@ def minus_row_means(matrix: sparse.csr_matrix, values: np.ndarray) -> np.ndarray
     counts = np.diff(matrix.indptr)
     means = row_sums(matrix, values) / np.maximum(counts, 1).astype(values.dtype)
     return values - np.repeat(means, counts)
+
+
+def count_changes(newer: sparse.csr_matrix, older: sparse.csr_matrix) -> np.ndarray:
+    """For each row, the cells of `newer` that `older` lacks or has another value in."""
+    older = older.sorted_indices()
+    places = find_sorted(cell_keys(older), cell_keys(newer))
+    is_changed = np.append(older.data, np.nan)[places] != newer.data
+    return np.bincount(row_of_entries(newer)[is_changed], minlength=newer.shape[0])
 
 
 def overlay(newer: sparse.csr_matrix, older: sparse.csr_matrix) -> sparse.csr_matrix:

@@ -22,9 +22,10 @@ from polarspark.options.models import (
     TermWeight,
 )
 from polarspark.recommend import item_content
-from polarspark.recommend.catalogue import recent_likes
+from polarspark.recommend.core import FitRecord
 from polarspark.recommend.factors import solver_for
 from polarspark.recommend.histories import Histories, pack
+from polarspark.recommend.item_totals import latest_time, recent_likes
 from polarspark.recommend.model import Recommender
 from polarspark.recommend.model_parts import Fitted, TrainingSet
 from polarspark.scale import AnyScale
@@ -191,7 +192,22 @@ def fit_packed(
     ratings: DataFrame, histories: Histories, items: DataFrame | None, options: ModelOptions
 ) -> Recommender:
     """Fit to ratings that `pack_for` has packed."""
-    catalogue, scale = histories.catalogue, histories.scale
+    if not options.half_life:
+        return fit_histories(histories, items, options, histories.catalogue.likes)
+    latest = latest_time(ratings)
+    likes = recent_likes(ratings, histories.scale, histories.catalogue, options.half_life, latest)
+    return fit_histories(histories, items, options, likes, latest)
+
+
+def fit_histories(
+    histories: Histories,
+    items: DataFrame | None,
+    options: ModelOptions,
+    likes: np.ndarray,
+    hotlist_time: float | None = None,
+) -> Recommender:
+    """`likes` make the hotlist; under a half-life, they are as of `hotlist_time`."""
+    catalogue, softening = histories.catalogue, histories.softening
     solver = solver_for(histories, options)
     objective = objective_for(histories, options)
     regularization = options.regularization or REGULARIZATION[objective]
@@ -200,9 +216,6 @@ def fit_packed(
     details = None if items is None else item_content.described(items, catalogue)
     kind = MODELS[options.model]
     fitted: Fitted = resolve_name(kind.fit)(TrainingSet(histories, details, options))
-    likes = catalogue.likes
-    if options.half_life:
-        likes = recent_likes(ratings, scale, catalogue, options.half_life)
     borrowed = None
     if options.new_items and not kind.needs_items:
         vectors = item_content.content_vectors(details, options)
@@ -210,4 +223,13 @@ def fit_packed(
     hotlist = (likes / histories.n_users).astype(np.float32)
     genres = None if details is None else item_content.genre_sets(details)
     ranker = Ranker(fitted.scorer, hotlist, borrowed, fitted.offset, fitted.stretch)
-    return Recommender(options, histories, ranker, genres, fitted.neighbour_ids)
+    return Recommender(
+        options=options,
+        histories=histories,
+        ranker=ranker,
+        record=FitRecord(histories.n_ratings, len(catalogue), hotlist_time=hotlist_time),
+        strategy=softening.strategy if softening else "none",
+        genres=genres,
+        neighbour_ids=fitted.neighbour_ids,
+        item_scores=softening.scores if softening else None,
+    )

@@ -1,4 +1,4 @@
-"""The one top-k path: score a block of users, mask what they have seen, select, explain."""
+"""The one top-k path: score a block of users, mask what they may not get, select, explain."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,20 +10,19 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from polarspark.engine import runtime
-from polarspark.kernels.recommend.diversity import diversify
-from polarspark.kernels.recommend.ranker import Ranker, Scored
-from polarspark.kernels.top_k import Lists, Pick, top_k
+from polarspark.kernels.recommend.eligibility import Eligibility
+from polarspark.kernels.recommend.listing import Served, explanations, pick
+from polarspark.kernels.recommend.ranker import Scored
+from polarspark.kernels.top_k import Lists, Pick
 from polarspark.kernels.users import Users
 from polarspark.options.models import ListOptions
 from polarspark.recommend.histories import users_of
-
-_POOL = 5  # a diverse list is picked from this many times its length
 
 Select = Callable[[Scored, Pick], tuple[Lists, Mapping[str, np.ndarray]]]
 
 
 def _plainly(batch: pa.RecordBatch, users: Users) -> Select:
-    return lambda block, pick: (pick(block.unseen()), {})
+    return lambda block, choose: (choose(block.unseen()), {})
 
 
 @dataclass(frozen=True)
@@ -36,16 +35,6 @@ class Rule:
 
     select: Callable[[pa.RecordBatch, Users], Select] = _plainly
     columns: Mapping[str, T.DataType] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Served:
-    """What a task needs of a model. `sources` are the ids that explanations name."""
-
-    ranker: Ranker
-    item_ids: pa.Array
-    genres: np.ndarray | None
-    sources: pa.Array
 
 
 def list_schema(owner: T.StructField, item_type: T.DataType, item: str = "item_id") -> T.StructType:
@@ -65,6 +54,7 @@ def list_rows(
 
 def best_unseen(
     users: DataFrame,
+    eligibility: Callable[[pa.RecordBatch], Eligibility],
     served: runtime.Shared[Served],
     item_type: T.DataType,
     source: T.StructField,
@@ -89,40 +79,16 @@ def best_unseen(
         model = served.value
         for batch in batches:
             people = users_of(batch, model.ranker.n_items)
-            select = select_for(batch, people)
+            select, eligible = select_for(batch, people), eligibility(batch)
             for block in model.ranker.score(people):
-                (items, scores), extra = select(block, partial(_pick, model, block, options))
+                eligible.of(block.rows).hide(block.scores)
+                (items, scores), extra = select(block, partial(pick, model, block, options))
                 scores = model.ranker.reported(scores, block.cold[:, None])
                 columns = list_rows(batch["user_id"][block.rows], model.item_ids, items, scores)
                 for name in extras:
                     columns.append(pa.array(np.broadcast_to(extra[name], items.shape)[items >= 0]))
                 if options.explain:
-                    columns.append(_explanations(model, block, items, options.reasons, source_name))
+                    columns.append(explanations(model, block, items, options.reasons, source_name))
                 yield pa.RecordBatch.from_arrays(columns, names)
 
     return users.mapInArrow(recommend, schema)
-
-
-def _pick(model: Served, block: Scored, options: ListOptions, scores: np.ndarray) -> Lists:
-    if options.diversify == "none":
-        return top_k(scores, options.top_k)
-    pool = top_k(scores, _POOL * options.top_k)
-    if options.diversify == "attributes":
-        assert model.genres is not None
-        sets = model.genres[pool.items]
-    else:
-        sets = model.ranker.explain(block, pool.items, options.reasons)[0]
-    return diversify(pool, sets, options.top_k, options.diversity_weight, options.relevance_floor)
-
-
-def _explanations(
-    model: Served, block: Scored, items: np.ndarray, most: int, name: str
-) -> pa.Array:
-    """Each list of reasons ends in one without an id, which stands for everything else."""
-    sources, parts, rest = (each[items >= 0] for each in model.ranker.explain(block, items, most))
-    kept = np.column_stack([sources >= 0, np.ones(len(rest), bool)])
-    numbers = np.column_stack([sources, np.full(len(rest), -1)])[kept]
-    ids = model.sources.take(pa.array(numbers, mask=numbers < 0))
-    added = pa.array(np.column_stack([parts, rest])[kept])
-    reasons = pa.StructArray.from_arrays([ids, added], [name, "contribution"])
-    return pa.ListArray.from_arrays(np.r_[0, np.cumsum(kept.sum(axis=1))].astype(np.int32), reasons)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,31 +14,32 @@ from pyspark.sql import types as T
 
 from polarspark.engine import runtime
 from polarspark.engine.paths import AnyPath
-from polarspark.errors import InputError
-from polarspark.kernels.recommend.ranker import Ranker
+from polarspark.kernels.recommend.listing import Served
+from polarspark.kernels.recommend.softening_rule import Softening
 from polarspark.kernels.similarity import row_blocks
 from polarspark.kernels.top_k import top_k
-from polarspark.options.models import Diversify, ListOptions, ModelOptions, TopK, list_length
-from polarspark.recommend import model_format
-from polarspark.recommend.histories import Histories, pack, users_of
-from polarspark.recommend.lists import Rule, Served, best_unseen, list_rows, list_schema
+from polarspark.options.models import Diversify, ListOptions, TopK, list_length
+from polarspark.recommend import factor_tables, history_files, model_format
+from polarspark.recommend.catalogue import Catalogue
+from polarspark.recommend.core import ModelCore
+from polarspark.recommend.histories import Histories, pack_like, users_of
+from polarspark.recommend.id_tables import Ids, ids_frame, require_columns
+from polarspark.recommend.lists import Rule, best_unseen, list_rows, list_schema
+from polarspark.recommend.local import LocalModel
+from polarspark.recommend.restrictions import Listed, restricted
+from polarspark.scale import Scale
 
 _DEFAULT = ListOptions.defaults()
-Ids = DataFrame | Sequence[Any]
 
 
-@dataclass(frozen=True)
-class Recommender:
-    """`options` has the objective, solver and regularization as they were settled."""
+@dataclass(frozen=True, kw_only=True)
+class Recommender(ModelCore):
+    """A fitted model with its users' ratings. `fit`, `fit_als` and `load_model` make one."""
 
-    options: ModelOptions
     histories: Histories
-    ranker: Ranker
-    genres: np.ndarray | None = None
-    neighbour_ids: pa.Array | None = None
 
     def __repr__(self) -> str:
-        size = f"{self.histories.n_users:,} users, {len(self.histories.catalogue):,} items"
+        size = f"{self.histories.n_users:,} users, {len(self.catalogue):,} items"
         return f"Recommender({self.options.model}, {size})"
 
     @property
@@ -47,21 +47,30 @@ class Recommender:
         return self.histories.frame.sparkSession
 
     @property
-    def predicts_ratings(self) -> bool:
-        """Whether a score is a rating on the input's scale. Other scores only rank."""
-        return self.options.model == "als" and self.options.objective == "rating"
+    def catalogue(self) -> Catalogue:
+        return self.histories.catalogue
+
+    @property
+    def scale(self) -> Scale | None:
+        """The scale of the ratings; None for clicks."""
+        return self.histories.scale
+
+    @property
+    def softening(self) -> Softening | None:
+        """The rule by which the model softens ratings, if it was fitted on softened ones."""
+        return self.histories.softening
 
     @cached_property
     def served(self) -> runtime.Shared[Served]:
-        ids = self.histories.catalogue.ids
-        sources = ids if self.neighbour_ids is None else self.neighbour_ids
-        return runtime.share(self.spark, Served(self.ranker, ids, self.genres, sources))
+        return runtime.share(self.spark, self.for_listing(self.catalogue.ids))
 
     def recommend(
         self,
         k: int | None = None,
         *,
         users: Ids | None = None,
+        allow: Listed = None,
+        block: Listed = None,
         top_k: int | None = None,
         diversify: Diversify = _DEFAULT.diversify,
         diversity_weight: float = _DEFAULT.diversity_weight,
@@ -76,6 +85,10 @@ class Recommender:
             k: the length of each list. Default: that of the jobs' `top_k`.
             users: a list of ids, or a DataFrame with user_id. Default: all. A user whom the model
                 does not know gets the hotlist.
+            allow: list only these items: their ids, or a DataFrame with item_id. If that has
+                user_id too, a row applies to its user, and a row without a user to everyone.
+                A user to whom no row applies may get any item.
+            block: never list these items. It takes what `allow` takes, and beats it.
             top_k: another name for `k`.
             diversify: make a list's items differ in their genres, or in the reasons for them.
             diversity_weight: how much distance counts against relevance.
@@ -92,38 +105,43 @@ class Recommender:
             model.recommend(k=10, users=[1, 2], explain=True).show()
         """
         settings = ListOptions.among(locals() | list_length(k, top_k))
-        if settings.diversify == "attributes" and self.genres is None:
-            raise InputError(
-                "`--diversify attributes` needs genres. Name a table of them with --items."
-            )
-        histories = self.histories
-        rows = histories.frame
+        self.check_can_list(settings)
+        rows = self.histories.frame
         if users is not None:
-            rows = histories.of(self.ids_frame(users, "user_id", histories.user_type))
-        source = T.StructField("item_id", histories.catalogue.id_type)
-        if self.neighbour_ids is not None:
-            source = T.StructField("user_id", runtime.spark_type(self.neighbour_ids.type))
-        item_type = histories.catalogue.id_type
-        return best_unseen(rows, self.served, item_type, source, settings, rule or Rule())
+            wanted = ids_frame(self.spark, users, "user_id", self.histories.user_type)
+            rows = self.histories.of(wanted)
+        rows, eligibility = restricted(rows, self.catalogue, allow, block)
+        sources = self.for_listing(self.catalogue.ids).sources
+        source = T.StructField(self.source_name, runtime.spark_type(sources.type))
+        return best_unseen(
+            rows, eligibility, self.served, self.catalogue.id_type, source, settings, rule or Rule()
+        )
 
     def fold_in(self, ratings: DataFrame) -> Recommender:
-        """This model with more ratings, of new users or known ones, without refitting.
+        """This model with more ratings, of new users or known ones, and nothing else changed.
 
-        Every user of this model is in the new one. Where a user has rated an item again, the new
-        rating counts. Ratings of items that the model lacks are ignored.
+        Where a user has rated an item again, the new rating counts. Ratings of items that the
+        model lacks are ignored. `polarspark.update_model` keeps those too, and also brings the
+        items' scores and the hotlist up to date.
 
         Args:
-            ratings: user_id, item_id and rating, on the model's scale.
+            ratings: user_id, item_id and rating, on the model's scale. If the model was fitted on
+                softened ratings, it softens these in the same way.
+
+        Returns:
+            A new model, with every user of this one.
 
         Example:
             model.fold_in(new).recommend(k=5, users=new).show()
         """
         with runtime.workspace():
-            return self.with_users(pack(ratings, like=self.histories))
+            return self.with_ratings(pack_like(self.histories, ratings))
 
-    def with_users(self, new: Histories) -> Recommender:
-        """`fold_in` for ratings that are packed on this model's catalogue."""
-        return replace(self, histories=self.histories.updated(new))
+    def with_ratings(self, new: Histories) -> Recommender:
+        """`fold_in` for ratings that `pack_like` has packed."""
+        histories, changes = self.histories.updated(new)
+        record = replace(self.record, n_changed=self.record.n_changed + changes)
+        return replace(self, histories=histories, record=record)
 
     def release(self) -> None:
         """Free the model's copy of the ratings now. It cannot be used again, nor can its lists."""
@@ -132,11 +150,19 @@ class Recommender:
     def predict(self, pairs: DataFrame) -> DataFrame:
         """A score for each distinct user_id and item_id of `pairs`, rated already or not.
 
-        Columns: user_id, item_id, score, known. `known` is false if the model lacks the item or
-        can say nothing of the user. Then a rating is the item's mean, or that of all ratings;
-        and a ranking score is the hotlist's, or 0.
+        Args:
+            pairs: user_id and item_id.
+
+        Returns:
+            user_id, item_id, score, known. `known` is false if the model has not been fitted on
+            the item, or can say nothing of the user. Then a rating is the item's mean, or that of
+            all ratings; and a ranking score is the hotlist's, or 0.
+
+        Example:
+            model.predict(held_out).where("known").show()
         """
-        catalogue, scale, served = self.histories.catalogue, self.histories.scale, self.served
+        catalogue, scale, served = self.catalogue, self.scale, self.served
+        n_fitted = self.record.n_items
         fallback = np.append(self.ranker.hotlist.astype(np.float64), 0)
         if scale and self.predicts_ratings:
             overall = catalogue.sums.sum() / catalogue.counts.sum()
@@ -148,7 +174,7 @@ class Recommender:
             for batch in batches:
                 ids, counts = batch["wanted"].flatten(), batch["wanted"].value_lengths().to_numpy()
                 items, rows = known_items.numbers(ids), np.repeat(np.arange(len(batch)), counts)
-                scores, known = fallbacks[items], items >= 0
+                scores, known = fallbacks[items], (items >= 0) & (items < n_fitted)
                 for block in ranker.score(users_of(batch, ranker.n_items)):
                     at = np.arange(*np.searchsorted(rows, [block.rows.start, block.rows.stop]))
                     known[at] &= ~block.cold[rows[at] - block.rows.start] | (ranker.scorer is None)
@@ -158,7 +184,7 @@ class Recommender:
                 columns = [batch["user_id"].take(rows), ids, pa.array(scores), pa.array(known)]
                 yield pa.RecordBatch.from_arrays(columns, ["user_id", "item_id", "score", "known"])
 
-        _require(pairs, "user_id", "item_id")
+        require_columns(pairs, "user_id", "item_id")
         schema = T.StructType(
             [T.StructField(n, pairs.schema[n].dataType) for n in ("user_id", "item_id")]
         )
@@ -169,19 +195,23 @@ class Recommender:
     def similar_items(self, items: Ids | None = None, k: int | None = None) -> DataFrame:
         """The `k` items most like each of `items`, by default all.
 
-        Columns: item_id, similar_item_id, score, rank. Where the model sees no likeness, as for an
-        unknown item, scores are 0 and the order is the hotlist's.
+        Args:
+            items: a list of ids, or a DataFrame with item_id.
+            k: the length of each list. Default: that of the jobs' `top_k`.
+
+        Returns:
+            item_id, similar_item_id, score, rank. Where the model sees no likeness, as for an
+            unknown item, scores are 0 and the order is the hotlist's.
+
+        Example:
+            model.similar_items([3], k=5).show()
         """
-        length, catalogue, served = (
-            TopK.checked(list_length(k)).top_k,
-            self.histories.catalogue,
-            self.served,
-        )
+        length, catalogue, served = TopK.checked(list_length(k)).top_k, self.catalogue, self.served
         shared = runtime.share(self.spark, catalogue)
         if items is None:
             every = T.StructType().add("item_id", catalogue.id_type)
             items = runtime.distribute(self.spark, pa.table({"item_id": catalogue.ids}), every)
-        wanted = self.ids_frame(items, "item_id", catalogue.id_type)
+        wanted = ids_frame(self.spark, items, "item_id", catalogue.id_type)
         schema = list_schema(wanted.schema["item_id"], catalogue.id_type, "similar_item_id")
         names = schema.names
 
@@ -197,21 +227,48 @@ class Recommender:
 
         return wanted.repartition(runtime.parallelism(self.spark)).mapInArrow(nearest, schema)
 
-    def save(self, path: AnyPath) -> None:
-        """Write the model, with its users' ratings, into a new folder; see `load_model`."""
-        parts = {name: getattr(self, name) for name in model_format.PARTS}
-        model_format.write(path, self.options, self.histories, parts)
+    @property
+    def item_factors(self) -> DataFrame:
+        """The items' vectors of an ALS model: item_id, factors.
 
-    def ids_frame(self, ids: Ids, name: str, own_type: T.DataType) -> DataFrame:
-        """Distinct ids, given as a DataFrame or as a list, in a column `name`."""
-        if hasattr(ids, "sparkSession"):
-            frame: Any = ids
-            _require(frame, name)
-            return frame.select(name).distinct()
-        values = pa.array([ids] if isinstance(ids, str | int) else list(ids))
-        fits = not len(values) or (pa.types.is_integer(values.type) and own_type == T.IntegerType())
-        schema = T.StructType().add(name, own_type if fits else runtime.spark_type(values.type))
-        return runtime.distribute(self.spark, pa.table({name: values.unique()}), schema)
+        A user's items rank by the dot product of these with their row of `user_factors`.
+
+        Example:
+            model.item_factors.write.parquet("item-vectors")
+        """
+        return factor_tables.item_factors(self, self.histories)
+
+    @property
+    def user_factors(self) -> DataFrame:
+        """The users' vectors of an ALS model: user_id, factors.
+
+        A user of whom the model can say nothing has zeros, and `recommend` gives them the hotlist.
+
+        Example:
+            model.user_factors.where("user_id = 1").show()
+        """
+        return factor_tables.user_factors(self, self.histories, self.served)
+
+    def to_local(self) -> LocalModel:
+        """The model without its users' ratings, for single lists without Spark.
+
+        Example:
+            model.to_local().recommend(ratings={3: 5, 6: 4}, k=5)
+        """
+        return LocalModel(**{each.name: getattr(self, each.name) for each in fields(LocalModel)})
+
+    def save(self, path: AnyPath) -> None:
+        """Write the model, with its users' ratings, for `load_model` and `load_local_model`.
+
+        Args:
+            path: a folder that is new or empty. Only its owner can open it afterwards.
+
+        Example:
+            model.save("model")
+        """
+        about_ratings = history_files.describe(self.histories)
+        write_ratings = partial(history_files.write, self.histories)
+        model_format.write(self.spark, path, self, about_ratings, write_ratings)
 
 
 def load_model(spark: SparkSession, path: AnyPath) -> Recommender:
@@ -224,12 +281,8 @@ def load_model(spark: SparkSession, path: AnyPath) -> Recommender:
     Example:
         polarspark.load_model(spark, "out/model").recommend(k=10).show()
     """
-    options, histories, parts = model_format.read(spark, path)
-    return Recommender(options, histories, **parts)
-
-
-def _require(frame: DataFrame, *columns: str) -> None:
-    if missing := [name for name in columns if name not in frame.columns]:
-        raise InputError(
-            f"The DataFrame needs a column {missing[0]}; it has {', '.join(frame.columns)}."
-        )
+    stored = model_format.read(spark, path)
+    parts, held = stored.parts, history_files.read(spark, stored.folder, stored.settings)
+    catalogue, scale, softening = (parts.pop(name) for name in ("catalogue", "scale", "softening"))
+    histories = Histories(held.frame, catalogue, scale, stored.settings["n_users"], held.release)
+    return Recommender(histories=histories.softened(softening), **parts)

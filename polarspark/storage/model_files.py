@@ -9,7 +9,8 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,6 @@ from polarspark.errors import InputError
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 2000 * 2**20
 
 
@@ -33,7 +33,12 @@ class StoredModel:
 
 
 def pack_model(
-    kind: str, settings: Mapping[str, Any], arrays: Mapping[str, np.ndarray], *, compress: bool
+    kind: str,
+    settings: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    *,
+    compress: bool,
+    version: int = 1,
 ) -> dict[str, bytes]:
     """A model's files by name, the description last."""
     buffer = io.BytesIO()
@@ -48,7 +53,7 @@ def pack_model(
     settings = json.loads(json.dumps(dict(settings)))
     description = {
         "kind": kind,
-        "format_version": FORMAT_VERSION,
+        "format_version": version,
         "sha256": _checksum(settings, data),
         "settings": settings,
     }
@@ -56,19 +61,22 @@ def pack_model(
 
 
 def unpack_model(
-    name: str, kind: str, description: bytes, data: bytes
+    name: str, kind: str, description: bytes, data: bytes, version: int = 1
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The settings and arrays in the two files of the model called `name`."""
+    """The settings and arrays in the two files of the model called `name`.
+
+    Each kind of model has its own format, and `version` is the newest that the caller can read.
+    """
     damaged = InputError(f"The model {name} is damaged. Copy it again, or fit a new one.")
     try:
         stored = json.loads(description)
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"The model {name} is from a newer polarspark (format version "
-                f"{stored['format_version']}; this one reads {FORMAT_VERSION}). Upgrade polarspark."
-            )
         if stored["kind"] != kind:
             raise InputError(f"{name} holds a {stored['kind']} model. A {kind} model is needed.")
+        if stored["format_version"] > version:
+            raise InputError(
+                f"The model {name} is from a newer polarspark (format version "
+                f"{stored['format_version']}; this one reads {version}). Upgrade polarspark."
+            )
         if stored["sha256"] != _checksum(stored["settings"], data):
             raise damaged
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -88,17 +96,32 @@ def save_model(
     arrays: Mapping[str, np.ndarray],
     *,
     compress: bool = False,
+    version: int = 1,
+    write_tables: Callable[[Location], None] = lambda folder: None,
 ) -> Location:
-    """Write a model into a folder that is new or empty."""
+    """Write a model into a folder that is new or empty.
+
+    model.json comes last, so a save that is killed leaves nothing that opens as a model.
+    """
     folder = locate(spark, path)
     if folder.exists() and (not folder.is_dir() or folder.names()):
         raise InputError(f"{folder} already exists. Save the model under a new name.")
-    for name, data in pack_model(kind, settings, arrays, compress=compress).items():
-        (folder / name).write_bytes(data)
+    files = pack_model(kind, settings, arrays, compress=compress, version=version)
+    folder.mkdir()
+    try:
+        write_tables(folder)
+        for name, data in files.items():
+            (folder / name).write_bytes(data)
+    except BaseException:
+        with suppress(Exception):  # a dead session must not hide the error that killed it
+            folder.delete()
+        raise
     return folder
 
 
-def load_model(spark: SparkSession | None, path: AnyPath, kind: str) -> StoredModel:
+def load_model(
+    spark: SparkSession | None, path: AnyPath, kind: str, version: int = 1
+) -> StoredModel:
     """Read a model from its folder, or from the result folder that holds it."""
     folder = locate(spark, path)
     if (folder / "model" / "model.json").exists():
@@ -109,7 +132,8 @@ def load_model(spark: SparkSession | None, path: AnyPath, kind: str) -> StoredMo
     for file in (description, arrays):
         _check_size(file.size() if file.exists() else 0, f"The model {path}")
     data = arrays.read_bytes() if arrays.exists() else b""
-    return StoredModel(folder, *unpack_model(str(path), kind, description.read_bytes(), data))
+    contents = unpack_model(str(path), kind, description.read_bytes(), data, version)
+    return StoredModel(folder, *contents)
 
 
 def _checksum(settings: Any, data: bytes) -> str:

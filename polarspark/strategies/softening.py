@@ -1,11 +1,9 @@
 """PrCP and the PaRIS target: polarizing ratings, softened before a model is fitted."""
 
-import zlib
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -16,15 +14,15 @@ from polarspark.errors import InputError
 from polarspark.io.ratings.packed import Ratings
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.scaled import scale_of
-from polarspark.kernels.ids import as_text, matching_text
-from polarspark.kernels.recommend.dials import Dials
-from polarspark.kernels.recommend.softening import Softener
+from polarspark.kernels.ids import matching_text
+from polarspark.kernels.recommend.softening_rule import ItemScores, Softening
 from polarspark.options.models import Formula, SoftenOptions
+from polarspark.polarization.batches import as_matrix
+from polarspark.recommend.histories import SoftenedRatings
 from polarspark.scale import AnyScale
 from polarspark.strategies.discovery import dials_of
 
 _DEFAULT = SoftenOptions.defaults()
-_PRIME = 2**31 - 1
 
 
 def depolarize(
@@ -54,13 +52,14 @@ def depolarize(
         threshold: ratings above it are likes. Default: the middle of the scale.
 
     Returns:
-        user_id, item_id, rating, original_rating, and timestamp if the ratings have it.
+        user_id, item_id, rating, original_rating, and timestamp if the ratings have it. A model
+        that is fitted on this result remembers the rule, and softens later ratings by it.
 
     Example:
         softened = polarspark.depolarize(ratings, items, discovery=0.3)
     """
     options = SoftenOptions.among(locals())
-    return _softened(ratings, items, scale, discovery_table, options, is_paris=False)
+    return _softened(ratings, items, scale, discovery_table, options, "prcp")
 
 
 def paris_target(
@@ -96,7 +95,7 @@ def paris_target(
         model = polarspark.fit_als(polarspark.paris_target(ratings, items), nonnegative=True)
     """
     options = SoftenOptions.among(locals())
-    return _softened(ratings, items, scale, discovery_table, options, is_paris=True)
+    return _softened(ratings, items, scale, discovery_table, options, "paris")
 
 
 def _softened(
@@ -105,8 +104,7 @@ def _softened(
     given_scale: AnyScale,
     discovery_table: DataFrame | None,
     options: SoftenOptions,
-    *,
-    is_paris: bool,
+    strategy: str,
 ) -> Ratings:
     if missing := {"item_id", "polarization", "gap"} - set(items.columns):
         raise InputError(f"The items lack {min(missing)}. Pass those of detect_polarization.")
@@ -117,73 +115,45 @@ def _softened(
             raise InputError("Softening needs the columns user_id, item_id and rating.")
         if options.threshold is not None and not scale.low <= options.threshold <= scale.high:
             raise InputError(f"--threshold must lie on the scale, which is {scale}.")
-        wanted = {"item_id", "polarization", "gap", "mean", "n_ratings"} & set(items.columns)
-        scores = runtime.collect(items.select(*wanted))
-        mean = _overall_mean(ratings, scores)
-        softening = _Softening(
-            Softener(scale.low, scale.high, mean, options.formula, options.threshold),
-            matching_text(scores["item_id"].combine_chunks()),
-            _with_last_zero(scores["polarization"]),
-            _with_last_zero(scores["gap"]),
-            dials_of(discovery_table, options.discovery),
-            options,
-            is_paris,
-        )
-        shared = runtime.share(frame.sparkSession, softening)
+        scores, dials = item_scores(items, ratings), dials_of(discovery_table, options.discovery)
+        return apply_softening(ratings, Softening(strategy, options, scale, scores, dials))
+
+
+def apply_softening(ratings: Ratings, softening: Softening) -> SoftenedRatings:
+    for_tasks = replace(softening, scores=replace(softening.scores, histograms=None))
+    shared, own = runtime.share(ratings.sparkSession, for_tasks), ratings.packed.schema
     columns = [own["user_id"], own["item_id"], own["rating"]]
     columns.append(T.StructField("original_rating", T.DoubleType()))
     columns += [column for column in own if column.name == "timestamp"]
-    return ratings.packed.then(lambda table: shared.value.apply(table), columns).rows()
+    packed = ratings.packed.then(lambda table: _soften(table, shared.value), columns)
+    return SoftenedRatings.of(packed.rows(), packed=packed, scale=packed.scale, softening=softening)
 
 
-@dataclass(frozen=True)
-class _Softening:
-    """What a task needs. `polarization` and `gap` end in a 0, for an item that has no score."""
-
-    softener: Softener
-    item_texts: pa.Array
-    polarization: np.ndarray
-    gap: np.ndarray
-    dials: Dials
-    options: SoftenOptions
-    is_paris: bool
-
-    def apply(self, table: pa.Table) -> pa.Table:
-        (users, user_ids), (items, item_ids) = coded(table, "user_id"), coded(table, "item_id")
-        original = numbers(table, "rating")
-        if self.is_paris:
-            rows, formula = np.arange(len(table)), self.softener.paris_target
-        else:
-            drawn = _is_drawn(_crc32(user_ids)[users], _crc32(item_ids)[items], self.options)
-            rows, formula = np.flatnonzero(drawn), self.softener.soften
-        scored = pc.index_in(matching_text(item_ids), value_set=self.item_texts).fill_null(-1)
-        at, dials = scored.to_numpy()[items[rows]], self.dials.of(user_ids)[users[rows]]
-        softened = original.copy()
-        softened[rows] = formula(original[rows], dials, self.polarization[at], self.gap[at])
-        columns = dict(zip(table.column_names, table.columns, strict=True))
-        return pa.table(columns | {"rating": softened, "original_rating": original})
+def _soften(table: pa.Table, rule: Softening) -> pa.Table:
+    (users, user_ids), (items, item_ids) = coded(table, "user_id"), coded(table, "item_id")
+    original = numbers(table, "rating")
+    softened = rule.apply(original, (users, items), rule.users(user_ids), rule.items(item_ids))
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    return pa.table(columns | {"rating": softened, "original_rating": original})
 
 
-def _is_drawn(user: np.ndarray, item: np.ndarray, options: SoftenOptions) -> np.ndarray:
-    """A hash of the seed and of the CRC-32 of both ids, in arithmetic that never overflows."""
-    mixed = ((user + options.seed) * 48271 + item) % _PRIME
-    for salt in (user, item):
-        mixed = (mixed * (mixed + 16807) + salt) % _PRIME
-    return mixed < options.probability * _PRIME
-
-
-def _crc32(ids: pa.Array) -> np.ndarray:
-    return np.fromiter(map(zlib.crc32, as_text(ids).cast(pa.binary()).to_numpy(False)), np.int64)
-
-
-def _with_last_zero(column: pa.ChunkedArray) -> np.ndarray:
-    return np.append(column.cast(pa.float64()).fill_null(0).to_numpy(), 0)
-
-
-def _overall_mean(ratings: Ratings, scores: pa.Table) -> float:
-    """Of all the ratings that were scored. Rounded, so that the sum's order leaves no trace."""
-    if len(scores) and {"mean", "n_ratings"} <= set(scores.column_names):
-        mean = np.average(scores["mean"].to_numpy(), weights=scores["n_ratings"].to_numpy())
+def item_scores(items: DataFrame, ratings: DataFrame | None = None) -> ItemScores:
+    """A table of items on the driver. `ratings` give the mean, if the table has no means."""
+    wanted = {"item_id", "polarization", "gap", "mean", "n_ratings", "histogram"}
+    table = runtime.collect(items.select(*wanted & set(items.columns)))
+    texts = matching_text(table["item_id"].combine_chunks())
+    table = table.append_column("text", texts).sort_by("text")
+    columns = {name: table[name].combine_chunks() for name in table.column_names}
+    if len(table) and {"mean", "n_ratings"} <= columns.keys():
+        mean = np.average(columns["mean"].to_numpy(), weights=columns["n_ratings"].to_numpy())
     else:
+        assert ratings is not None
         mean = ratings.agg(F.avg("rating")).collect()[0][0]
-    return float(np.float32(mean))
+    has_histograms = len(table) and "histogram" in columns and not columns["histogram"].null_count
+    return ItemScores(
+        columns["text"],
+        columns["polarization"].cast(pa.float64()).fill_null(0).to_numpy(),
+        columns["gap"].cast(pa.float64()).fill_null(0).to_numpy(),
+        float(np.float32(mean)),  # rounded, so that the order of a sum leaves no trace
+        as_matrix(columns["histogram"]) if has_histograms else None,
+    )

@@ -17,7 +17,7 @@ def run(run: Run, options: GroupsJob) -> None:
     model, _ = obtain_model(run, options, ratings, stored)
     with run.stage("top-k"):
         settings = GroupOptions(**options.pick(GroupOptions))
-        lists = run.write("recommendations", lists_for_members(model, members, settings))
+        lists = run.write("recommendations", lists_for_members(model, members, settings, None, None))
     with run.stage("figures"):
         known = F.col("key").isNotNull()
         counted = model.histories.of(members).agg(

@@ -23,6 +23,10 @@ class Dials:
         order = np.argsort(keys)
         return cls(default, keys[order], settings[order])
 
+    def without(self, ids: pa.Array) -> "Dials":
+        kept = ~np.isin(self.keys, hash_ids(matching_text(ids)))
+        return Dials(self.default, self.keys[kept], self.settings[kept])
+
     def of(self, ids: pa.Array) -> np.ndarray:
         if not len(self.keys):
             return np.full(len(ids), self.default)

@@ -35,9 +35,10 @@ class Scored:
 class Ranker:
     """Items are numbered in the order of the hotlist, so a tie goes to the better liked.
 
-    Without a scorer everyone gets the hotlist. The last items may be new: each row of `borrowed`
-    gives one of them a weighted mean of the scores of rated items. Reported scores are
-    `offset + stretch * score`, which is how predictions get back to the ratings' own scale.
+    Without a scorer everyone gets the hotlist. The last items of the fit may be unrated: each row
+    of `borrowed` gives one of them a weighted mean of the scores of rated items. Items that came
+    after the fit score 0. Reported scores are `offset + stretch * score`, which is how predictions
+    get back to the ratings' own scale.
     """
 
     scorer: Scorer | None
@@ -66,24 +67,33 @@ class Ranker:
         cold = np.asarray(abs(profiles).sum(axis=1)).ravel() == 0
         if self.scorer is None:
             return cold, np.tile(self.hotlist, (len(cold), 1))
-        scores = self._widened(dense(profiles @ self.scorer.weights))
+        scores = self.widened(dense(profiles @ self.scorer.weights))
         scores[cold] = self.hotlist
         return cold, scores
 
     def reported(self, scores: np.ndarray, cold: np.ndarray) -> np.ndarray:
         return np.where(cold, scores, self.offset + self.stretch * scores.astype(np.float64))
 
-    def _widened(self, scores: np.ndarray) -> np.ndarray:
+    def widened(self, scores: np.ndarray) -> np.ndarray:
+        """From a column for each of the scorer's items to one for every item."""
         if scores.shape[1] < self.n_items:
             scores = np.pad(scores, ((0, 0), (0, self.n_items - scores.shape[1])))
         if self.borrowed is not None:
-            scores[:, self.n_items - self.borrowed.shape[0] :] = (self.borrowed @ scores.T).T
+            first, end = self._borrowers
+            scores[:, first:end] = (self.borrowed @ scores[:, :end].T).T
         return scores
+
+    @property
+    def _borrowers(self) -> tuple[int, int]:
+        """The first item that borrows its score, and the one after the last."""
+        count, end = (0, self.n_items) if self.borrowed is None else self.borrowed.shape
+        return end - count, end
 
     def _lenders(self, items: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
         """The scorer's own items behind `items`, and a matrix that mixes those into these."""
-        first_new = self.n_items - (0 if self.borrowed is None else self.borrowed.shape[0])
-        own, new = (items >= 0) & (items < min(width, first_new)), items >= first_new
+        first_new, end = self._borrowers
+        own = (items >= 0) & (items < min(width, first_new))
+        new = (items >= first_new) & (items < end)
         lenders, mix = items[own], np.eye(len(items), dtype=np.float32)[own]
         if self.borrowed is not None and new.any():
             loans = self.borrowed[items[new] - first_new][:, :width].tocoo()
@@ -119,7 +129,7 @@ class Ranker:
             alike = np.zeros((len(items), self.n_items), np.float32)
         else:
             lenders, mix = self._lenders(items, self.scorer.weights.shape[1])
-            alike = self._widened(sparse.csr_matrix(mix.T) @ self.scorer.similar(lenders))
+            alike = self.widened(sparse.csr_matrix(mix.T) @ self.scorer.similar(lenders))
         known = np.flatnonzero(items >= 0)
         alike[known, items[known]] = -np.inf
         return alike

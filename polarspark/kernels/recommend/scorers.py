@@ -169,12 +169,15 @@ class Content:
         return self.vectors.T.tocsr()
 
     def profile(self, users: Users) -> sparse.csr_matrix:
-        return unit_rows(_positive_part(users.ratings) @ self.vectors)
+        return unit_rows(self._liked(users) @ self.vectors)
+
+    def _liked(self, users: Users) -> sparse.csr_matrix:
+        return _positive_part(_first_columns(users.ratings, self.vectors.shape[0]))
 
     def explain(
         self, user: Users, profile: Matrix, items: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        liked = _positive_part(user.ratings)
+        liked = self._liked(user)
         parts = self.vectors[liked.indices]
         length = np.linalg.norm(parts.T @ liked.data)
         cosines = (parts @ self.vectors[items].T).toarray()

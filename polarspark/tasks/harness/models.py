@@ -6,7 +6,7 @@ from polarspark.io.ratings.packed import Ratings
 from polarspark.options.models import ModelOptions
 from polarspark.options.recommending import GroupsJob, RecommendJob
 from polarspark.recommend.fitting import fit_packed, pack_for
-from polarspark.recommend.histories import pack
+from polarspark.recommend.histories import pack_like
 from polarspark.recommend.model import Recommender, load_model
 from polarspark.strategies.before_fitting import model_options
 from polarspark.tasks.harness.run import Run
@@ -36,8 +36,8 @@ def obtain_model(
     with run.stage("pack"):
         settings = ModelOptions(**options.pick(ModelOptions))
         if stored:
-            new = pack(ratings, like=stored.histories)
-            model, folded_in = stored.with_users(new), new.frame.select("user_id")
+            new = pack_like(stored.histories, ratings)
+            model, folded_in = stored.with_ratings(new), new.frame.select("user_id")
         else:
             histories = pack_for(ratings, run.item_details, settings)
     if not stored:
