@@ -40,6 +40,8 @@ def call(spark: SparkSession, job: str, options: dict[str, Any]) -> list[Any]:
         case "recommend":
             softened = ps.depolarize(ratings, ps.detect_polarization(ratings))
             return [ps.fit_als(softened, **options).recommend()]
+        case "rerank":
+            return [ps.rerank(ratings, spark.read.parquet(options["candidates"]))]
         case "camps":
             camps = ps.find_camps(ratings)
             return [camps.users, camps.items]

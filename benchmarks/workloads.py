@@ -14,6 +14,7 @@ from polarspark.hashtags.generate import generate_block
 from polarspark.options.base import flag
 
 _GENRES = np.array(["Action", "Comedy", "Drama", "Horror", "Romance", "Science", "War", "Western"])
+_CANDIDATES = 100
 _MOODS = np.array([["awful", "dull", "boring", "weak"], ["great", "moving", "superb", "lovely"]])
 
 
@@ -50,6 +51,13 @@ def groups_table(count: int, users: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame({"group_id": groups, "user_id": rng.integers(1, users + 1, len(groups))})
 
 
+def candidates_table(users: int, items: int, seed: int) -> pd.DataFrame:
+    """Random candidates with random scores, as if from another recommender."""
+    rng, count = np.random.default_rng(seed), users * _CANDIDATES
+    columns = {"user_id": np.arange(count) // _CANDIDATES + 1, "score": rng.random(count)}
+    return pd.DataFrame(columns | {"item_id": rng.integers(1, items + 1, count)})
+
+
 def _word(number: int) -> str:
     return "w" + "".join(chr(ord("a") + int(digit)) for digit in str(number))
 
@@ -75,6 +83,7 @@ def write_inputs(folder: Path, size: Size, seed: int) -> None:
     labels.to_csv(folder / "labels.csv")  # simulated
     items_table(size.items, seed).to_csv(folder / "items.csv", index=False)
     groups_table(size.groups, size.users, seed).to_csv(folder / "groups.csv", index=False)
+    candidates_table(size.users, size.items, seed).to_parquet(folder / "candidates.parquet")
     _reviews_table(size.reviews, seed).to_parquet(folder / "reviews.parquet")
     for name, start, count in (("posts", 0, size.posts), ("queries", size.posts, size.posts // 20)):
         table = pa.Table.from_batches([generate_block(start, count, seed)])
@@ -90,6 +99,7 @@ def workloads(folder: Path, size: Size) -> dict[str, dict[str, Any]]:
         "detect": ratings,
         "depolarize": ratings,
         "recommend": fast,
+        "rerank": ratings | {"candidates": f"{folder}/candidates.parquet"},
         "camps": ratings,
         "groups": fast | {"groups": f"{folder}/groups.csv"},
         "evaluate": fast | {"strategy": "none,bridge", "discovery": 0.3},

@@ -34,6 +34,9 @@ from .recommend.fitting import fit as fit
 from .recommend.fitting import fit_als as fit_als
 from .recommend.groups import recommend_for_group as recommend_for_group
 from .recommend.groups import recommend_for_groups as recommend_for_groups
+from .recommend.local import LocalModel as LocalModel
+from .recommend.local import Recommendation as Recommendation
+from .recommend.local import load_local_model as load_local_model
 from .recommend.model import Recommender as Recommender
 from .recommend.model import load_model as load_model
 from .reviews.sentiment import score_reviews as score_reviews
@@ -44,8 +47,12 @@ from .simulate.grid import Simulation as Simulation
 from .simulate.grid import run_simulation as run_simulation
 from .simulate.population import divided_population as divided_population
 from .strategies.bridge import bridge as bridge
+from .strategies.rerank import rerank as rerank
 from .strategies.softening import depolarize as depolarize
 from .strategies.softening import paris_target as paris_target
+from .strategies.stored_dial import add_dial as add_dial
 from .tasks.harness.runner import run_job as run_job
+from .updates.adding import update_model as update_model
+from .updates.forgetting import forget_users as forget_users
 
 __version__: str

@@ -18,13 +18,13 @@ from polarspark.kernels.recommend.list_metrics import (
     mean_of,
     ranking_metrics,
 )
+from polarspark.kernels.recommend.listing import Served, pick
 from polarspark.kernels.recommend.ranker import Scored
 from polarspark.kernels.sparse import find_sorted, row_of_entries
 from polarspark.kernels.top_k import Lists
 from polarspark.kernels.users import Users
 from polarspark.options.models import ListOptions
 from polarspark.options.strategies import STRATEGIES
-from polarspark.recommend.lists import Served, _pick
 from polarspark.scale import Scale
 
 
@@ -116,7 +116,7 @@ class Yardstick:
         @cache
         def best(options: ListOptions) -> tuple[Lists, Lists]:
             return best_of_each_kind(
-                scores, is_outside(), partial(_pick, model, cases.scored, options)
+                scores, is_outside(), partial(pick, model, cases.scored, options)
             )
 
         @cache
@@ -131,4 +131,4 @@ class Yardstick:
                 draws = users.draw(self.seed)
                 yield bridge_lists(*opposite, *other, k, candidate.discovery, draws).items
             else:
-                yield _pick(model, cases.scored, options, scores).items
+                yield pick(model, cases.scored, options, scores).items

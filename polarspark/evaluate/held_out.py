@@ -22,11 +22,12 @@ from polarspark.evaluate.candidates import Candidate
 from polarspark.evaluate.results import MetricSums
 from polarspark.evaluate.training import Baseline
 from polarspark.io.ratings.packed import Ratings
+from polarspark.kernels.recommend.centring import centred
 from polarspark.kernels.recommend.list_metrics import Ratio
 from polarspark.kernels.users import Users
 from polarspark.options.evaluation import EvaluationOptions
 from polarspark.options.models import DiversityOptions, ListOptions
-from polarspark.recommend.catalogue import Catalogue, centred
+from polarspark.recommend.catalogue import Catalogue
 from polarspark.recommend.histories import pack, users_of
 from polarspark.recommend.model import Recommender
 from polarspark.scale import Scale

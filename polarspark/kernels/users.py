@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from polarspark.kernels.sparse import cell_keys, find_sorted, row_of_entries
+from polarspark.kernels.sparse import cell_keys, find_sorted
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,10 @@ def minus_row_means(matrix: sparse.csr_matrix, values: np.ndarray) -> np.ndarray
     return values - np.repeat(means, counts)
 
 
-def count_changes(newer: sparse.csr_matrix, older: sparse.csr_matrix) -> np.ndarray:
-    """For each row, the cells of `newer` that `older` lacks or has another value in."""
-    older = older.sorted_indices()
-    places = find_sorted(cell_keys(older), cell_keys(newer))
-    is_changed = np.append(older.data, np.nan)[places] != newer.data
-    return np.bincount(row_of_entries(newer)[is_changed], minlength=newer.shape[0])
+def values_at(matrix: sparse.csr_matrix, cells: sparse.csr_matrix) -> np.ndarray:
+    """The value of `matrix` in each stored cell of `cells`, or NaN where it has none."""
+    matrix = matrix.sorted_indices()
+    return np.append(matrix.data, np.nan)[find_sorted(cell_keys(matrix), cell_keys(cells))]
 
 
 def overlay(newer: sparse.csr_matrix, older: sparse.csr_matrix) -> sparse.csr_matrix:

@@ -143,4 +143,5 @@ class Job(Seeded):
 _INPUT_OPTIONS = {
     *("input", "items", "discovery_table", "groups", "labels", "classifier", "load", "train"),
     *("users", "queries", "affect_lexicon", "user_labels", "item_labels", "replay"),
+    *("allow", "block", "candidates"),
 }

@@ -1,5 +1,6 @@
 """Fit any of the models."""
 
+from functools import partial
 from pkgutil import resolve_name
 
 import numpy as np
@@ -7,6 +8,7 @@ from pyspark.sql import DataFrame
 
 from polarspark.engine import runtime
 from polarspark.errors import InputError
+from polarspark.io.ratings.packed import PackedRatings
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.small_tables import as_items
 from polarspark.kernels.recommend.ranker import Ranker
@@ -25,9 +27,10 @@ from polarspark.recommend import item_content
 from polarspark.recommend.core import FitRecord
 from polarspark.recommend.factors import solver_for
 from polarspark.recommend.histories import Histories, pack
-from polarspark.recommend.item_totals import latest_time, recent_likes
+from polarspark.recommend.item_totals import centred_ratings
 from polarspark.recommend.model import Recommender
 from polarspark.recommend.model_parts import Fitted, TrainingSet
+from polarspark.recommend.recent_likes import recent_likes
 from polarspark.scale import AnyScale
 
 _DEFAULT = ModelOptions.defaults()
@@ -194,9 +197,18 @@ def fit_packed(
     """Fit to ratings that `pack_for` has packed."""
     if not options.half_life:
         return fit_histories(histories, items, options, histories.catalogue.likes)
-    latest = latest_time(ratings)
-    likes = recent_likes(ratings, histories.scale, histories.catalogue, options.half_life, latest)
-    return fit_histories(histories, items, options, likes, latest)
+    packed = as_ratings(ratings, histories.scale).packed
+    return fit_histories(
+        histories, items, options, *faded_likes(packed, histories, options.half_life)
+    )
+
+
+def faded_likes(
+    ratings: PackedRatings, histories: Histories, half_life: float
+) -> tuple[np.ndarray, float | None]:
+    """`recent_likes`, weighing each rating as the histories do."""
+    liking = partial(centred_ratings, scale=histories.scale, typical_count=histories.typical_count)
+    return recent_likes(ratings, histories.catalogue, liking, half_life)
 
 
 def fit_histories(

@@ -26,9 +26,10 @@ from polarspark.io.ratings.packed import Ratings
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.small_tables import user_text
 from polarspark.kernels.ids import as_text, hash_ids
+from polarspark.kernels.recommend.counts import count_weights, counts_of
 from polarspark.kernels.recommend.softening_rule import Softening
 from polarspark.kernels.sparse import from_binary_rows, to_binary_rows, with_data
-from polarspark.kernels.users import Users, count_changes, overlay
+from polarspark.kernels.users import Users, overlay, row_sums, values_at
 from polarspark.recommend.catalogue import Catalogue
 from polarspark.recommend.item_totals import (
     catalogue_from,
@@ -55,6 +56,7 @@ class Histories:
     """`frame` has user_id, key (a hash of it), number (from 0, in order of key), items, ratings.
 
     With a `softening`, those are the softened ratings, and `originals` has the given ones.
+    With a `typical_count`, they are the weights of counts.
     """
 
     frame: DataFrame
@@ -64,6 +66,7 @@ class Histories:
     release: Callable[[], object] = lambda: None
     softening: Softening | None = None
     originals: DataFrame | None = None
+    typical_count: float | None = None
 
     @property
     def n_ratings(self) -> int:
@@ -118,10 +121,14 @@ class Histories:
         """These users and those of `new`, whose ratings win; and how many ratings that changed.
 
         `new` has the same items, and maybe more after them. The catalogue is not counted again.
+        Counts, such as plays, add up.
         """
+        typical = self.typical_count
         width, id_type = len(new.catalogue), _common_type(self.user_type, new.user_type)
         older, newer = (
-            each.unsoftened.frame.select(user_text().alias("_user"), "user_id", *_COLUMNS[3:], "key")
+            each.unsoftened.frame.select(
+                user_text().alias("_user"), "user_id", *_COLUMNS[3:], "key"
+            )
             for each in (self, new)
         )
         newer = newer.toDF("_user", "new_id", "new_items", "new_ratings", "new_key")
@@ -135,13 +142,20 @@ class Histories:
             for batch in batches:
                 added = from_binary_rows(batch["new_items"], batch["new_ratings"], width)
                 known = from_binary_rows(batch["items"], batch["ratings"], width)
+                earlier = values_at(known, added)
+                if typical:
+                    counts = counts_of(added.data, typical) + np.nan_to_num(
+                        counts_of(earlier, typical)
+                    )
+                    added = with_data(added, count_weights(counts, typical))
+                changes = row_sums(added, added.data != earlier).astype(np.int64)
                 columns = [batch["id"], batch["key"], batch["number"]]
-                columns += [*to_binary_rows(overlay(added, known)), count_changes(added, known)]
+                columns += [*to_binary_rows(overlay(added, known)), changes]
                 yield pa.record_batch(columns, [*_COLUMNS, "changes"])
 
         held = hold(_in_buckets(both).mapInArrow(merge, _schema(id_type).add("changes", "long")))
         changes = held.frame.agg(F.sum("changes")).collect()[0][0]
-        return _numbered(held, new.catalogue, self.scale).softened(self.softening), changes
+        return self._with_rows(held, new.catalogue), changes
 
     def without(self, users: DataFrame) -> Histories:
         """All but the users of a table. The catalogue is not counted again."""
@@ -150,7 +164,11 @@ class Histories:
         held = hold(_in_buckets(kept).select(*_COLUMNS))
         if held.frame.isEmpty():
             raise InputError("These are all of the model's users. Delete the model instead.")
-        return _numbered(held, self.catalogue, self.scale).softened(self.softening)
+        return self._with_rows(held, self.catalogue)
+
+    def _with_rows(self, held: Held, catalogue: Catalogue) -> Histories:
+        given = _numbered(held, catalogue, self.scale, self.typical_count)
+        return given.softened(self.softening)
 
     def recounted(self) -> Histories:
         """With a catalogue that counts the ratings as they are now. Items keep their numbers."""
@@ -172,24 +190,34 @@ class Histories:
             return sparse.csr_matrix(cells, (len(batch), new_width)).sorted_indices()
 
         held = hold(_with_ratings(self.unsoftened.frame, renumber))
-        given = Histories(held.frame, catalogue, self.scale, self.n_users, held.release)
+        given = replace(
+            self.unsoftened, frame=held.frame, catalogue=catalogue, release=held.release
+        )
         return given.softened(self.softening)
 
 
 def pack(ratings: DataFrame, *, new_items: DataFrame | None = None) -> Histories:
     """Pack ratings on their own catalogue, to which `new_items` may add unrated items."""
     checked = _with_users(as_ratings(ratings))
-    catalogue = catalogue_of(checked.packed, checked.scale)
+    catalogue = catalogue_of(checked.packed)
     if new_items is not None:
         catalogue = with_unrated(catalogue, new_items)
-    return _pack(checked, catalogue, checked.scale)
+    return _pack(checked, catalogue, checked.scale, checked.packed.typical_count)
 
 
 def pack_like(known: Histories, ratings: DataFrame, *, adds_items: bool = False) -> Histories:
     """Pack more ratings for `known.updated`. Those of other items are dropped, or add the items."""
+    checked, catalogue = ratings_like(known, ratings), known.catalogue
+    if adds_items:
+        catalogue = catalogue.extended(catalogue_of(checked.packed).ids)
+    return _pack(checked, catalogue, known.scale, known.typical_count)
+
+
+def ratings_like(known: Histories, ratings: DataFrame) -> Ratings:
+    """More ratings, checked to be of the kind and on the scale of the known ones."""
     if known.softening and "original_rating" in ratings.columns:  # never soften twice
         ratings = ratings.drop("rating").withColumnRenamed("original_rating", "rating")
-    checked, catalogue = _with_users(as_ratings(ratings, known.scale)), known.catalogue
+    checked = _with_users(as_ratings(ratings, known.scale, counts=bool(known.typical_count)))
     if (checked.scale is None) != (known.scale is None):
         raise InputError(
             "The model was fitted on ratings, and these are clicks. Name their ratings with "
@@ -198,9 +226,7 @@ def pack_like(known: Histories, ratings: DataFrame, *, adds_items: bool = False)
             else "The model was fitted on clicks, and these are ratings. To count each as a "
             "click, leave the ratings out, with --columns rating=none."
         )
-    if adds_items:
-        catalogue = catalogue.extended(catalogue_of(checked.packed, known.scale).ids)
-    return _pack(checked.packed.rows(), catalogue, known.scale)
+    return checked.packed.rows()  # plain rows, even if they were softened
 
 
 def users_of(batch: pa.RecordBatch, width: int) -> Users:
@@ -215,7 +241,9 @@ def _with_users(ratings: Ratings) -> Ratings:
     return ratings
 
 
-def _pack(ratings: Ratings, catalogue: Catalogue, scale: Scale | None) -> Histories:
+def _pack(
+    ratings: Ratings, catalogue: Catalogue, scale: Scale | None, typical_count: float | None
+) -> Histories:
     softening = ratings.softening if isinstance(ratings, SoftenedRatings) else None
     shared, has_originals = runtime.share(ratings.sparkSession, catalogue), softening is not None
     schema = _schema(ratings.packed.schema["user_id"].dataType)
@@ -225,15 +253,16 @@ def _pack(ratings: Ratings, catalogue: Catalogue, scale: Scale | None) -> Histor
     def gather(tables: Iterator[tuple[int, pa.Table]]) -> Iterator[pa.RecordBatch]:
         for bucket, table in tables:
             ids, keys, rows = _by_user(table, shared.value)
-            given = with_data(rows, centred_ratings(table, scale)[rows.data])
+            given = with_data(rows, centred_ratings(table, scale, typical_count)[rows.data])
             columns = [ids, keys.view(np.int64), np.arange(len(ids)) + (bucket << 32)]
             columns += to_binary_rows(given)
             if has_originals:
-                originals = centred_ratings(table, scale, "original_rating")[rows.data]
+                originals = centred_ratings(table, scale, column="original_rating")[rows.data]
                 columns.append(to_binary_rows(with_data(rows, originals))[1])
             yield pa.record_batch(columns, names)
 
-    return _numbered(hold(ratings.packed.map(gather, schema)), catalogue, scale, softening)
+    held = hold(ratings.packed.map(gather, schema))
+    return _numbered(held, catalogue, scale, typical_count, softening)
 
 
 def _by_user(
@@ -259,7 +288,11 @@ def _in_buckets(rows: DataFrame) -> DataFrame:
 
 
 def _numbered(
-    held: Held, catalogue: Catalogue, scale: Scale | None, softening: Softening | None = None
+    held: Held,
+    catalogue: Catalogue,
+    scale: Scale | None,
+    typical_count: float | None,
+    softening: Softening | None = None,
 ) -> Histories:
     """From rows whose `number` has a bucket in its upper half, and a place in that below."""
     bucket = F.shiftright("number", 32).cast("int")
@@ -270,7 +303,9 @@ def _numbered(
     rows = held.frame.withColumn("number", number)
     originals = rows.select(*_COLUMNS[:-1], "originals").toDF(*_COLUMNS) if softening else None
     frame, n_users = rows.select(*_COLUMNS), int(sizes.sum())
-    return Histories(frame, catalogue, scale, n_users, held.release, softening, originals)
+    return Histories(
+        frame, catalogue, scale, n_users, held.release, softening, originals, typical_count
+    )
 
 
 def _with_ratings(

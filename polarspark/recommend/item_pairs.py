@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from scipy import sparse
 
 from polarspark.engine import buckets, runtime
-from polarspark.engine.memory import check_memory
+from polarspark.engine.memory import check_memory, check_task_memory
 from polarspark.errors import InputError
 from polarspark.kernels.recommend.scorers import ItemWeights
 from polarspark.kernels.similarity import nearest, row_blocks, squared_lengths
@@ -95,10 +95,11 @@ def _products(
 
 
 def _check_size(histories: Histories, width: int) -> None:
-    check_memory(
+    check_task_memory(
+        histories.frame.sparkSession,
         40 * histories.n_ratings,
         f"Comparing items over {histories.n_ratings:,} ratings",
-        "Each task holds them all. Use `--model als`, or fit on a sample of the users.",
+        "Use `--model als`, or fit on a sample of the users.",
     )
     rated = F.least(F.length("items") / 4, F.lit(width))
     products = histories.frame.agg(F.sum(rated * rated)).collect()[0][0] + width**2

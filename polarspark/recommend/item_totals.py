@@ -1,4 +1,4 @@
-"""Add up each item's ratings: the catalogue, and the likes that make the hotlist."""
+"""Add up each item's ratings into a catalogue."""
 
 from collections.abc import Iterator
 
@@ -10,18 +10,21 @@ from pyspark.sql.types import LongType, StructField, StructType
 
 from polarspark.engine import runtime
 from polarspark.engine.packed_tables import coded, numbers
-from polarspark.errors import InputError
 from polarspark.io.ratings.packed import PackedRatings
 from polarspark.kernels.recommend.centring import centred
+from polarspark.kernels.recommend.counts import count_weights
 from polarspark.recommend.catalogue import Catalogue
 from polarspark.scale import Scale
 
 _TICKS = 2**20  # ratings are summed as whole ticks, so that no sum depends on the rows' order
-_SECONDS_A_DAY = 86400
 
 
-def centred_ratings(table: pa.Table, scale: Scale | None, column: str = "rating") -> np.ndarray:
-    """Of a packed table. Without ratings, every row is a like."""
+def centred_ratings(
+    table: pa.Table, scale: Scale | None, typical_count: float | None = None, column: str = "rating"
+) -> np.ndarray:
+    """Of a packed table. Without ratings, every row is a like, and a high count a strong one."""
+    if typical_count:
+        return count_weights(numbers(table, "count"), typical_count)
     values = centred(numbers(table, column), scale) if scale else np.ones(len(table))
     return values.astype(np.float32)
 
@@ -37,13 +40,14 @@ def catalogue_from(ids: pa.Array, totals: np.ndarray) -> Catalogue:
     return Catalogue(ids, counts.astype(np.int64), likes / _TICKS, sums / _TICKS)
 
 
-def catalogue_of(ratings: PackedRatings, scale: Scale | None) -> Catalogue:
+def catalogue_of(ratings: PackedRatings) -> Catalogue:
+    scale, typical = ratings.scale, ratings.typical_count
     names, id_type = ["count", "likes", "sum"], ratings.schema["item_id"].dataType
 
     def add_up(tables: Iterator[tuple[int, pa.Table]]) -> Iterator[pa.RecordBatch]:
         for _, table in tables:
             items, ids = coded(table, "item_id")
-            totals = totals_by_item(items, centred_ratings(table, scale), len(ids))
+            totals = totals_by_item(items, centred_ratings(table, scale, typical), len(ids))
             yield pa.record_batch([ids, *totals.astype(np.int64)], ["id", *names])
 
     schema = StructType([StructField("id", id_type), *(StructField(n, LongType()) for n in names)])
@@ -60,31 +64,3 @@ def with_unrated(catalogue: Catalogue, items: DataFrame) -> Catalogue:
     fitting = items.where(as_own.cast("string") == F.col("item_id").cast("string"))
     ids = runtime.collect(fitting.select(as_own).distinct()).column(0).combine_chunks()
     return catalogue.extended(ids)
-
-
-def latest_time(ratings: DataFrame) -> float | None:
-    """In seconds: the moment at which a rating has its full weight."""
-    if "timestamp" not in ratings.columns:
-        raise InputError("--half-life needs times. Say which column with --columns time=NAME.")
-    return ratings.agg(F.max(F.col("timestamp").cast("double"))).collect()[0][0]
-
-
-def decay(seconds: float, half_life: float) -> float:
-    return 0.5 ** (seconds / (_SECONDS_A_DAY * half_life))
-
-
-def recent_likes(
-    ratings: DataFrame,
-    scale: Scale | None,
-    catalogue: Catalogue,
-    half_life: float,
-    latest: float | None,
-) -> np.ndarray:
-    """As `Catalogue.likes`, with each rating halved for every `half_life` days before `latest`."""
-    age = F.lit(latest).cast("double") - F.col("timestamp").cast("double")
-    like = F.greatest(centred(F.col("rating"), scale), F.lit(0.0)) if scale else F.lit(1.0)
-    liked = (like * F.pow(F.lit(0.5), age / (_SECONDS_A_DAY * half_life))).cast("decimal(28,18)")
-    table = runtime.collect(ratings.groupBy("item_id").agg(F.sum(liked).cast("double")))
-    likes = np.zeros(len(catalogue))
-    likes[catalogue.numbers(table.column(0).combine_chunks())] = table.column(1).fill_null(0)
-    return likes

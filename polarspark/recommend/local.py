@@ -18,6 +18,7 @@ from polarspark.errors import InputError
 from polarspark.kernels.ids import WHOLE_AS_FLOAT, hash_ids, matching_text
 from polarspark.kernels.recommend.bridge import dial_users
 from polarspark.kernels.recommend.centring import centred
+from polarspark.kernels.recommend.counts import count_weights
 from polarspark.kernels.recommend.eligibility import Eligibility, flags
 from polarspark.kernels.recommend.listing import explanations, pick
 from polarspark.kernels.recommend.ranker import Scored
@@ -64,6 +65,7 @@ class LocalModel(ModelCore):
 
     catalogue: Catalogue
     scale: Scale | None
+    typical_count: float | None
     softening: Softening | None
 
     def __repr__(self) -> str:
@@ -88,8 +90,8 @@ class LocalModel(ModelCore):
         """The best `k` items that this user has not rated.
 
         Args:
-            ratings: the user's ratings by item; for a model of clicks, just the items. Items that
-                the model lacks are ignored, and a user without ratings gets the hotlist.
+            ratings: the user's ratings or counts by item; for a model of clicks, just the items.
+                Items that the model lacks are ignored, and a user without any gets the hotlist.
             k: the length of the list. Default: that of the jobs' `top_k`.
             discovery: the share of the list from the other side. In a model that softens ratings
                 and has no dial, it is how strongly they are softened. Default: as in the job.
@@ -190,12 +192,16 @@ class LocalModel(ModelCore):
 
     def _values(self, ratings: Any) -> np.ndarray:
         scale = self.scale
-        if scale is None:
+        if scale is None and not self.typical_count:
             return np.ones(len(ratings), np.float32)
         try:
             given = np.array(list(ratings.values()) if ratings else [], np.float64)
         except (AttributeError, TypeError, ValueError):
             raise InputError("ratings must map each item to a number, as in {3: 5}.") from None
+        if scale is None:
+            if not (np.isfinite(given) & (given > 0)).all():
+                raise InputError("A count must be above 0. Leave out the items that have none.")
+            return count_weights(given, self.typical_count or 1)
         is_on_scale = abs(given - scale.midpoint) <= scale.span / 2 + scale.tolerance
         if not is_on_scale.all():
             raise InputError(

@@ -56,6 +56,11 @@ class Recommender(ModelCore):
         return self.histories.scale
 
     @property
+    def typical_count(self) -> float | None:
+        """For a model of counts, such as plays: the count that weighs as much as a click."""
+        return self.histories.typical_count
+
+    @property
     def softening(self) -> Softening | None:
         """The rule by which the model softens ratings, if it was fitted on softened ones."""
         return self.histories.softening
@@ -283,6 +288,6 @@ def load_model(spark: SparkSession, path: AnyPath) -> Recommender:
     """
     stored = model_format.read(spark, path)
     parts, held = stored.parts, history_files.read(spark, stored.folder, stored.settings)
-    catalogue, scale, softening = (parts.pop(name) for name in ("catalogue", "scale", "softening"))
-    histories = Histories(held.frame, catalogue, scale, stored.settings["n_users"], held.release)
-    return Recommender(histories=histories.softened(softening), **parts)
+    own = {name: parts.pop(name) for name in ("catalogue", "scale", "typical_count")}
+    given = Histories(held.frame, n_users=stored.settings["n_users"], release=held.release, **own)
+    return Recommender(histories=given.softened(parts.pop("softening")), **parts)

@@ -37,7 +37,7 @@ KIND, VERSION = "recommender", 2
 # The names in the file: of a model's parts, and of each class and its fields in their order.
 # These never change, so the code's own names of classes and fields are free to.
 _PARTS = (
-    *("ranker", "genres", "neighbour_ids", "catalogue", "scale"),
+    *("ranker", "genres", "neighbour_ids", "catalogue", "scale", "typical_count"),
     *("strategy", "softening", "item_scores", "dial", "record"),
 )
 _STORED: dict[type, tuple[str, tuple[str, ...]]] = {
@@ -64,7 +64,7 @@ _STORED_OPTIONS: dict[type[Options], str] = {SoftenOptions: "softening", BridgeO
 
 @dataclass(frozen=True)
 class StoredRecommender:
-    """`parts` are the fields of `ModelCore`, and catalogue, scale and softening."""
+    """`parts` are the fields of `ModelCore`, and catalogue, scale, typical_count and softening."""
 
     folder: Location
     settings: dict[str, Any]
@@ -152,7 +152,9 @@ def _restore(described: Any, arrays: dict[str, np.ndarray]) -> Any:
         case {"csr": cells, "shape": shape}:
             return from_arrays([_restore(each, arrays) for each in cells], shape[1])
         case {"options": name, "values": values}:
-            return next(cls for cls, kind in _STORED_OPTIONS.items() if kind == name).checked(values)
+            return next(cls for cls, kind in _STORED_OPTIONS.items() if kind == name).checked(
+                values
+            )
         case {"outside": named}:
             return outside.from_arrays({key: _restore(each, arrays) for key, each in named.items()})
         case {"class": name, "fields": own}:

@@ -28,7 +28,10 @@ Listed = DataFrame | Iterable[Any] | None
 
 LISTED_ITEMS = TableSpec(
     "items to allow or block",
-    (replace(USER, required=False, may_be_empty=True), replace(ITEM, aliases=(*ITEM.aliases, "id"))),
+    (
+        replace(USER, required=False, may_be_empty=True),
+        replace(ITEM, aliases=(*ITEM.aliases, "id")),
+    ),
 )
 
 

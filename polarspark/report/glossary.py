@@ -153,6 +153,18 @@ _CAMPS = {
     "people_share": Term("Share of all", format=".0%"),
 }
 
+_LISTS = {
+    "list_share": Term("Share of the lists", format=".1%"),
+    "n_lists": Term("Lists", format=",.0f"),
+    "n_first": Term("Ranked first", format=",.0f"),
+    "zero_vectors": Term(
+        "All zeros",
+        "The model can say nothing of these: users who liked nothing, and items that nobody had "
+        "liked when it was fitted. The recommend job gives such users the best-liked items.",
+        ",.0f",
+    ),
+}
+
 _POSTS = {
     "n_posts": Term("Posts", format=",.0f"),
     "n_authors": Term("Authors", format=",.0f"),
@@ -231,7 +243,9 @@ _SIMULATION = {
     ),
 }
 
-TERMS = _POLARIZATION | _STRATEGIES | _EVALUATION | _CAMPS | _POSTS | _REVIEWS | _SIMULATION
+TERMS = (
+    _POLARIZATION | _STRATEGIES | _EVALUATION | _CAMPS | _LISTS | _POSTS | _REVIEWS | _SIMULATION
+)
 
 
 def term_of(key: str) -> Term:

@@ -61,7 +61,7 @@ def pack_model(
 
 
 def unpack_model(
-    name: str, kind: str, description: bytes, data: bytes, version: int = 1
+    name: str, kind: str, description: bytes, data: bytes, *, version: int = 1
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The settings and arrays in the two files of the model called `name`.
 
@@ -107,7 +107,7 @@ def save_model(
     if folder.exists() and (not folder.is_dir() or folder.names()):
         raise InputError(f"{folder} already exists. Save the model under a new name.")
     files = pack_model(kind, settings, arrays, compress=compress, version=version)
-    folder.mkdir()
+    folder.make_private()
     try:
         write_tables(folder)
         for name, data in files.items():
@@ -132,7 +132,7 @@ def load_model(
     for file in (description, arrays):
         _check_size(file.size() if file.exists() else 0, f"The model {path}")
     data = arrays.read_bytes() if arrays.exists() else b""
-    contents = unpack_model(str(path), kind, description.read_bytes(), data, version)
+    contents = unpack_model(str(path), kind, description.read_bytes(), data, version=version)
     return StoredModel(folder, *contents)
 
 

@@ -23,8 +23,10 @@ from polarspark.kernels.users import Users
 from polarspark.options.divides import BridgeOptions, OutsideName, OutsideOptions
 from polarspark.options.models import Diversify, ListOptions, list_length
 from polarspark.recommend.histories import Histories
+from polarspark.recommend.id_tables import Ids
 from polarspark.recommend.lists import Rule, Select
-from polarspark.recommend.model import Ids, Recommender
+from polarspark.recommend.model import Recommender
+from polarspark.recommend.restrictions import Listed
 from polarspark.strategies.discovery import dials_of
 
 log = logging.getLogger("polarspark.io")
@@ -55,6 +57,8 @@ def bridge(
     min_explained: float = _DEFAULT.min_explained,
     seed: int = _DEFAULT.seed,
     users: Ids | None = None,
+    allow: Listed = None,
+    block: Listed = None,
     top_k: int | None = None,
     diversify: Diversify = _DEFAULT.diversify,
     diversity_weight: float = _DEFAULT.diversity_weight,
@@ -78,7 +82,7 @@ def bridge(
         margin: the other camp or label must prefer an item by this share of the scale.
         min_agreement, min_explained: what stable camps need, as in `find_camps`.
         seed: the same seed gives the same result.
-        users, diversify, diversity_weight, relevance_floor, explain, reasons: as in
+        users, allow, block, diversify, diversity_weight, relevance_floor, explain, reasons: as in
             `Recommender.recommend`.
 
     Returns:
@@ -91,13 +95,20 @@ def bridge(
     is_settled = isinstance(outside, OtherSide)
     given = locals() | list_length(k, top_k) | {"outside": "auto" if is_settled else outside}
     options = _Options.among(given)
+    if model.softening:
+        log.warning(
+            "This model softens ratings by %s, and the dial acts on top of that. For the dial "
+            "alone, fit on the original ratings.",
+            model.softening.title,
+        )
     with runtime.workspace():
         if not isinstance(outside, OtherSide):
+            histories = model.histories.unsoftened
             outside = other_side_for(
-                model.histories, options, model.genres, None, user_labels, item_labels, camps
+                histories, options, model.genres, model.outside, user_labels, item_labels, camps
             )
-        rule = _rule(model, outside, discovery_table, options)
-        return model.recommend(users=users, rule=rule, **options.pick(ListOptions))
+        rule, listing = _rule(model, outside, discovery_table, options), options.pick(ListOptions)
+        return model.recommend(users=users, allow=allow, block=block, rule=rule, **listing)
 
 
 def other_side_for(

@@ -1,30 +1,30 @@
-"""The main job: detect, soften, fit, and write each user's best unseen items."""
+"""The main job: detect, soften, fit or update, and write each user's best unseen items."""
 
+from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from polarspark.divides.camps import Camps, find_camps
 from polarspark.errors import InputError
+from polarspark.io.ratings.packed import Ratings
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.small_tables import USERS
 from polarspark.io.table.typed_table import read_table
-from polarspark.options.divides import BridgeOptions, CampsOptions
+from polarspark.options.divides import BridgeOptions
 from polarspark.options.models import ListOptions
 from polarspark.options.recommending import RecommendJob
 from polarspark.options.strategies import SOFTENING, STRATEGIES
 from polarspark.recommend.model import Recommender
-from polarspark.report.camps import camp_sections
-from polarspark.report.page import Section
-from polarspark.report.softening import count_shifts, softening_report
 from polarspark.strategies.before_fitting import training_ratings
-from polarspark.strategies.bridge import bridge, dial_report
+from polarspark.strategies.bridge import bridge
+from polarspark.strategies.softening import item_scores
+from polarspark.strategies.stored_dial import with_dial
 from polarspark.tasks.depolarize import note_unused_discovery, score_items, softening_options
-from polarspark.tasks.harness.models import obtain_model, ratings_and_stored_model
+from polarspark.tasks.harness.dial import check_dial, describe_dial, obtain_other_side
+from polarspark.tasks.harness.lists import describe_restrictions, read_restrictions, report_lists
+from polarspark.tasks.harness.models import fit_model, note_model, ratings_and_stored_model
+from polarspark.tasks.harness.nightly import describe_softening, options_of_model, update_stored
 from polarspark.tasks.harness.run import Run
-
-_SAMPLED_RATINGS = 500_000
 
 
 def run(run: Run, options: RecommendJob) -> None:
@@ -32,7 +32,11 @@ def run(run: Run, options: RecommendJob) -> None:
         raise InputError(
             "`--diversify attributes` needs genres. Name a table of them with --items."
         )
+    if STRATEGIES[options.strategy].dials_lists and not options.load:
+        check_dial(options, has_genres=bool(options.items))
     ratings, stored = ratings_and_stored_model(run, options)
+    if stored:
+        run.options = options = options_of_model(options, stored)
     recommend(run, options, ratings, stored)
 
 
@@ -40,89 +44,51 @@ def recommend(
     run: Run, options: RecommendJob, ratings: DataFrame, stored: Recommender | None = None
 ) -> tuple[Recommender, DataFrame]:
     """All of the job after the reading; returns the model and the lists."""
-    softening, listing = softening_options(run, options), options.pick(ListOptions)
+    softening, restrictions = softening_options(run, options), read_restrictions(run, options)
+    listing, dials = options.pick(ListOptions) | restrictions, softening["discovery_table"]
     if options.users:
-        listing["users"] = run.take(
-            read_table(run.spark, options.users, USERS, run.side_options), "users"
-        )
-    note_unused_discovery(run, ratings, softening["discovery_table"])
-    training = _soften(run, options, ratings, softening)
-    model, folded_in = obtain_model(run, options, training, stored, options.strategy)
-    listing.setdefault("users", folded_in)
-    is_dialled = STRATEGIES[options.strategy].dials_lists
-    if is_dialled:
-        camps = _camps(run, options, stored or model)
-        listing |= options.pick(BridgeOptions) | {"discovery_table": softening["discovery_table"]}
+        table = read_table(run.spark, options.users, USERS, run.side_options)
+        listing["users"] = run.take(table, "users")
+    note_unused_discovery(run, ratings, dials)
+    if stored:
+        model, users = update_stored(run, options, stored, as_ratings(ratings), dials)
+        listing.setdefault("users", users)
+    else:
+        model = _fit(run, options, as_ratings(ratings), softening)
+    other, n_findings, n_sections = None, len(run.findings), len(run.sections)
+    if STRATEGIES[options.strategy].dials_lists:
+        given = model.histories.unsoftened
+        other = obtain_other_side(run, options, given, model.genres, model.outside)
+        model = with_dial(model, other, BridgeOptions(**options.pick(BridgeOptions)))
+        listing |= {"discovery": options.discovery, "discovery_table": dials, "seed": options.seed}
     with run.stage("top-k"):
-        lists = bridge(model, camps=camps, **listing) if is_dialled else model.recommend(**listing)
+        lists = bridge(model, outside=other, **listing) if other else model.recommend(**listing)
         lists = run.write("recommendations", lists)
     with run.stage("save"):
-        if stored is None:
-            model.save(run.folder / "model")
+        model.save(run.folder / "model")
     with run.stage("figures"):
-        _describe_lists(run, lists)
-        if is_dialled:
-            _describe_dial(run, camps, lists, options.top_k)
+        describe_restrictions(run, restrictions, model.catalogue)
+        if other:
+            describe_dial(run, other, lists, options.top_k)
+        # What is said of the lists goes before what is said of the ratings.
+        run.findings[:] = run.findings[n_findings:] + run.findings[:n_findings]
+        run.sections[:] = run.sections[n_sections:] + run.sections[:n_sections]
+        report_lists(run, lists, model.catalogue)
+    note_model(run, model)
     return model, lists
 
 
-def _soften(
-    run: Run, options: RecommendJob, ratings: DataFrame, softening: dict[str, Any]
-) -> DataFrame:
-    if "rating" not in ratings.columns:
-        if STRATEGIES[options.strategy].dials_lists:
-            raise InputError(
-                "`--strategy bridge` needs ratings. Name them with --columns rating=NAME."
-            )
-        run.findings.append("No rating column: each row counts as a like, and none is softened.")
-        return ratings
+def _fit(
+    run: Run, options: RecommendJob, ratings: Ratings, softening: dict[str, Any]
+) -> Recommender:
+    if ratings.scale is None:
+        if "count" not in ratings.columns:
+            run.note("No rating column: each row counts as a like, and none is softened.")
+        return fit_model(run, options, ratings)
     items = score_items(run, ratings, options)
     if options.strategy not in SOFTENING:
-        return ratings
+        return replace(fit_model(run, options, ratings), item_scores=item_scores(items))
     with run.stage("soften"):
         softened = as_ratings(training_ratings(options.strategy, ratings, items, **softening))
-        sample = softened.packed.sample(_SAMPLED_RATINGS)
-        is_whole = sample.n_ratings == softened.packed.n_ratings
-        finding, section = softening_report(
-            count_shifts(sample.rows()),
-            STRATEGIES[options.strategy].title,
-            "the ratings" if is_whole else "a sample of the ratings",
-        )
-    run.findings.append(finding)
-    run.sections.append(section)
-    return softened
-
-
-def _camps(run: Run, options: RecommendJob, fitted: Recommender) -> Camps:
-    with run.stage("camps"):
-        camps = find_camps(fitted.histories, **options.pick(CampsOptions))
-    run.facts |= {"stable": camps.stable, "camps": camps.facts()}
-    run.findings.append(repr(camps) + " The lists are the plain ones." * (not camps.stable))
-    return camps
-
-
-def _describe_lists(run: Run, lists: DataFrame) -> None:
-    by_item = lists.groupBy("item_id").agg(
-        F.count("*").alias("lists"), F.count(F.when(F.col("rank") == 1, 1)).alias("first")
-    )
-    counts = sorted(by_item.collect(), key=lambda row: (-row.lists, str(row.item_id)))
-    rows, users = sum(row.lists for row in counts), sum(row.first for row in counts)
-    if not rows:
-        raise InputError("Every user has rated every item, so nothing is left to recommend.")
-    run.findings.append(f"{rows:,} recommendations of {len(counts):,} items for {users:,} users.")
-    table = [
-        {"item": run.titles.get(str(item), str(item)), "lists": count, "ranked first": first}
-        for item, count, first in counts[:10]
-    ]
-    run.sections.append(Section("Most recommended items", table=table))
-
-
-def _describe_dial(run: Run, camps: Camps, lists: DataFrame, k: int) -> None:
-    run.facts["bridge"] = dial = dial_report(lists, k)
-    if camps.stable:
-        run.findings.append(
-            f"From the other side: {dial['share_asked']:.1%} asked for, "
-            f"{dial['share_delivered']:.1%} delivered; {dial['users_short']:,} of "
-            f"{dial['users']:,} users had too few such items left."
-        )
-    run.sections += camp_sections(camps, camps.users, run.titles)
+        describe_softening(run, softened, STRATEGIES[options.strategy].title)
+    return fit_model(run, options, softened, options.strategy)

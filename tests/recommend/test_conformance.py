@@ -77,7 +77,9 @@ def test_a_saved_model_gives_the_same_lists(spark, model, lists, tmp_path):
     model.save(tmp_path / "model")
     loaded = polarspark.load_model(spark, tmp_path / "model")
     again = by_user(loaded.recommend(5, explain=True), "item_id", "score", "rank", "explanation")
-    assert again == lists
+    assert again.keys() == lists.keys()
+    for user, rows in lists.items():  # a score's last bit depends on the user's place in a block
+        assert again[user] == [(row[0], pytest.approx(row[1]), *row[2:]) for row in rows]
 
 
 def test_a_new_user_is_scored_like_their_twin(world, model, lists):

@@ -41,6 +41,7 @@ def test_a_new_item_is_reached_through_its_content(fitted):
     assert borrowing.recommend(30).where("item_id = 999 and score > 0").count() > 0
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize("objective", ["rating", "ranking"])
 def test_folded_in_factors_are_those_of_mllib(spark, world, objective):
     from pyspark.ml.recommendation import ALS
@@ -70,6 +71,7 @@ def test_folded_in_factors_are_those_of_mllib(spark, world, objective):
     np.testing.assert_allclose(ours, users, atol=1e-3)
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize("options", [{}, {"nonnegative": True}], ids=str)
 def test_both_solvers_fit_ratings_equally_well(world, fitted, options):
     def rmse(solver):
@@ -80,7 +82,7 @@ def test_both_solvers_fit_ratings_equally_well(world, fitted, options):
     assert rmse("arrow") == pytest.approx(rmse("mllib"), rel=0.03)
 
 
-@pytest.mark.parametrize("solver", ["arrow", "mllib"])
+@pytest.mark.parametrize("solver", ["arrow", pytest.param("mllib", marks=pytest.mark.jvm)])
 def test_order_partitioning_and_id_type_change_nothing(world, fitted, solver):
     ids = [F.col(name).cast("string").alias(name) for name in ("user_id", "item_id")]
     mixed = world[0].select(*ids, "rating").orderBy(F.rand(1)).repartition(3)
@@ -98,6 +100,7 @@ def test_collecting_factors_in_turns_changes_nothing(world, fitted, monkeypatch)
     np.testing.assert_array_equal(in_turns.ranker.scorer.items, whole)
 
 
+@pytest.mark.jvm
 def test_mllib_copes_with_few_items_and_users_who_liked_nothing(spark):
     rows = [("a", "x", 5), ("a", "y", 4), ("b", "y", 5), ("c", "z", 1), ("d", "z", 2)]
     ratings = spark.createDataFrame(rows, "user_id string, item_id string, rating int")

@@ -19,7 +19,8 @@ def ratings(tiny_inputs):
 
 def state(spark):
     sc = runtime.context(spark)
-    settings = dict(spark.sql("SET").collect()), sc and sc.getCheckpointDir()
+    listed = spark.conf.getAll if hasattr(spark.conf, "getAll") else spark.sql("SET").collect()
+    settings = dict(listed), sc and sc.getCheckpointDir()
     return settings, set(sc._jsc.getPersistentRDDs().keys()) if sc else set()
 
 
@@ -50,7 +51,9 @@ def test_the_main_job(result, ratings):
     assert lists.groupby("user_id").size().to_dict() == dict.fromkeys(seen["userId"], 5)
     assert lists.merge(seen, left_on=["user_id", "item_id"], right_on=["userId", "movieId"]).empty
     assert pd.read_parquet(result / "items")["n_ratings"].sum() == len(seen)
-    assert pd.read_parquet(result / "rejects")["row"].tolist() == ["1,1,four,0"]
+    assert pd.read_parquet(result / "rejects")["row"].tolist() == [
+        f"ratings.csv, line {len(seen) + 2}: 1,1,four,0"
+    ]
     record = json.loads((result / "run.json").read_text())
     rejected = {"rating is not a number": 1}
     assert record["rows"] == {"read": len(seen) + 1, "used": len(seen), "rejected": rejected}
@@ -145,6 +148,7 @@ def mounted(spark, tmp_path):
     return f"viewfs://{tmp_path.name[-8:].replace('_', '')}/data"
 
 
+@pytest.mark.jvm
 def test_everything_goes_through_sparks_file_systems(spark, ratings, tmp_path, mounted):
     (tmp_path / "my ratings.csv").write_text(ratings.read_text())
     paths = {
@@ -161,6 +165,7 @@ def test_everything_goes_through_sparks_file_systems(spark, ratings, tmp_path, m
     assert polarspark.load_model(spark, f"{mounted}/out/model").recommend(2).count() == 400
 
 
+@pytest.mark.jvm
 def test_library_calls_leave_only_what_the_ratings_and_the_model_hold(spark, ratings):
     before = state(spark)
     read = polarspark.read_ratings(spark, ratings)

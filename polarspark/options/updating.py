@@ -1,0 +1,37 @@
+"""Options of what is done to a saved model."""
+
+from typing import Literal
+
+from polarspark.options.base import Job, Options, PathText
+
+MAX_DRIFT = 0.05  # past this share of changed ratings, lists stray from a refit's
+
+Refit = Literal["auto", "always", "never"]
+
+
+class RefitOptions(Options):
+    refit: Refit = "auto"
+    """With --load: fit again on all the model's ratings. auto does once 5% of them have changed."""
+
+
+class ForgetOptions(Options):
+    refit: Refit = "never"
+    """always: also fit again, which removes the users' trace from what the model has learnt."""
+
+
+class _Loading(Job):
+    load: PathText
+    """The saved model/, or the result folder that holds it."""
+
+
+class ExportJob(_Loading):
+    pass
+
+
+class ForgetJob(ForgetOptions, _Loading):
+    users: PathText
+    """A table of the user_id of those to forget."""
+    items: PathText | None = None
+    """A table of item_id with title, genres or text, to refit a model that was fitted on it."""
+    classifier: PathText | None = None
+    """The classifier that scored the model's items, if that was not the bundled one."""

@@ -1,0 +1,1 @@
+"""Keep a fitted model current: add ratings, forget users, and refit when it has drifted."""
