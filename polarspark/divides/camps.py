@@ -158,8 +158,10 @@ class Camps:
             shape = f"{counted}, as asked for. They shade into each other, with no clear gap."
         elif self.options.blocs == 1:
             shape = "One bloc, as asked for."
+        elif self.stable:
+            shape = "The users spread along one continuum, with no clear gap between groups."
         else:
-            shape = "No clear gap separates any groups: the users form one continuum."
+            shape = "No clear gap separates any groups of users."
         found = [shape, self.axis_summary]
         if left_out := self.histories.n_users - int(self.bloc_totals.sizes.sum()):
             found.append(

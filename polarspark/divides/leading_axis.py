@@ -35,7 +35,7 @@ class LeadingAxis:
         else:
             doubt = self.divide.doubt(self.options.min_agreement, self.options.min_explained)
             found = f"No stable camps, since {doubt}"
-        return f"{found}: {self.evidence}."
+        return f"{found}. {self.evidence}."
 
     def facts(self) -> dict[str, object]:
         return {

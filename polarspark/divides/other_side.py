@@ -19,8 +19,8 @@ from polarspark.recommend.histories import Histories
 _DEFAULT = OutsideOptions.defaults()
 _MEANINGS = {
     "camps": "what the other camp clearly prefers",
-    "taste": "what people with a like taste rarely choose",
-    "genres": "genres that the user rarely chooses",
+    "taste": "what people like the user choose clearly less often than others do",
+    "genres": "genres that the user chooses clearly less often than others do",
     "labels": "the items of the other label",
 }
 

@@ -40,7 +40,7 @@ def describe(result: Evaluation) -> tuple[list[str], list[Section]]:
     """The findings, and the sections of the report."""
     wide = _wide(result.metrics)
     tuned = _tuned(wide)
-    findings = [*_costs(tuned), _best(result), *result.notes]
+    findings = [*_headline(tuned), *_costs(tuned), _best(result), *result.notes]
     sections = [*_dial_section(result.metrics, tuned), *_metric_sections(result, wide)]
     return findings, sections
 
@@ -62,7 +62,7 @@ def dial_chart(metrics: pd.DataFrame, quality: str = "ndcg", title: str = "") ->
     lines, marks, named = [], [], set()
     for (model, strategy, _), rows in points.groupby([*KEYS[:2], "settings"], sort=False):
         rows, colour = rows.sort_values("discovery"), STRATEGY_COLOURS.get(strategy, GREY)
-        labels = [f"{dial:g}" * (strategy == "bridge") for dial in rows["discovery"]]
+        labels = [f"dial {dial:g}" * (strategy == "bridge") for dial in rows["discovery"]]
         if strategy == "none":
             labels, colour = [model], GREY if model == "popular" else colour
         else:
@@ -75,13 +75,10 @@ def dial_chart(metrics: pd.DataFrame, quality: str = "ndcg", title: str = "") ->
             named.add(strategy)
         hover = [
             f"{_name(row)}\n{row['ovhr']:.0%} from the other side\n"
-            f"{name_of_term(quality)}: {row['value']:.3f}"
+            f"{name_of_term(quality)}: {row['value']:.3f} ({row['low']:.3f} to {row['high']:.3f})"
             for row in rows.to_dict("records")
         ]
-        # Intervals on every point would hide the points that lie close together.
-        interval = {"low": rows["low"], "high": rows["high"]} if any(labels) else {}
-        look: dict[str, Any] = {"colour": colour, "size": 9, "hover": hover, "labels": labels}
-        marks.append(Series("points", rows["ovhr"], rows["value"], **look, **interval))
+        marks.append(Series("points", rows["ovhr"], rows["value"], "", colour, 9, hover, labels))
     x = Axis("ovhr", (-0.02, 1.1 * points["ovhr"].max() + 0.02), is_percent=True)
     return Chart([*lines, *marks], x, Axis(quality), title, height=400)
 
@@ -114,6 +111,22 @@ def _tuned(wide: pd.DataFrame) -> pd.DataFrame:
 def _dialled(tuned: pd.DataFrame) -> pd.DataFrame:
     rows = tuned[~tuned["strategy"].isin(["none", RANDOM_OPPOSITE])]
     return rows[rows["model"].isin(rows["model"].unique()[:_MAX_MODELS])]
+
+
+def _headline(tuned: pd.DataFrame) -> list[str]:
+    """What the middle setting of the dial buys and costs, with the first model."""
+    dialled = tuned[tuned["strategy"] == "bridge"]
+    if dialled.empty:
+        return []
+    dialled = dialled[dialled["model"] == dialled["model"].iloc[0]].sort_values("discovery")
+    after = dialled.iloc[(len(dialled) - 1) // 2]
+    plain = tuned[(tuned["model"] == after["model"]) & (tuned["strategy"] == "none")]
+    return [
+        f"A dial of {after['discovery']:g} takes the share from the other side from "
+        f"{before.ovhr:.0%} to {after['ovhr']:.0%}, and keeps {after['ndcg'] / before.ndcg:.0%} "
+        f"of the list quality of {after['model']}."
+        for before in plain[plain["ndcg"] > 0].itertuples()
+    ]
 
 
 def _costs(tuned: pd.DataFrame) -> list[str]:
@@ -156,8 +169,8 @@ def _dial_section(metrics: pd.DataFrame, tuned: pd.DataFrame) -> list[Section]:
         charts.append(dial_chart(metrics.merge(own), title=model * (len(models) > 1)))
     text = (
         "Each line starts at the plain lists and follows one strategy as its dial is turned up. "
-        "Further right is more from the other side, and higher is better. The numbers are settings "
-        "of the dial, and the upright lines are 95% intervals."
+        "Further right is more from the other side, and higher is better. Point at a dot for its "
+        "setting and its 95% interval."
     )
     return [Section("What the dial costs", text, charts)] if charts else []
 

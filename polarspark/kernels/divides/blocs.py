@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.vq import vq
 
 from polarspark.kernels.divides.placement import Placement, place_by_clicks, place_by_ratings
 from polarspark.kernels.divides.valleys import are_apart
@@ -28,7 +27,8 @@ class Blocs:
 
     def of(self, users: Users) -> np.ndarray:
         """Each user's bloc, or -1 with too few votes."""
-        nearest = vq(self.placement.points(users), self.centres)[0]
+        offsets = self.placement.points(users)[:, None] - self.centres
+        nearest = np.linalg.norm(offsets, axis=2).argmin(axis=1)
         return np.where(users.counts >= self.min_votes, nearest, -1)
 
 

@@ -85,7 +85,7 @@ class ClickDivide(Divide):
 
     def evidence(self, min_agreement: float, min_explained: float) -> str:
         return (
-            f"two halves of the users agree on the axis at r = {self.agreement:.2f} "
+            f"Two halves of the users agree on the axis at r = {self.agreement:.2f} "
             f"({min_agreement:g} is needed), and {self.beyond_chance:.0%} of its strength is lost "
             f"when the clicks are shuffled ({_MIN_BEYOND_CHANCE:.0%} is needed)"
         )

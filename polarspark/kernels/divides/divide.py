@@ -67,7 +67,7 @@ class Divide:
     def doubt(self, min_agreement: float, min_explained: float) -> str:
         """Why there are no camps, as a clause; empty if there are."""
         if self.agreement < min_agreement:
-            return "the halves do not find the same axis"
+            return "the leading axis does not repeat"
         if self.explained < min_explained:
             return "the axis is too weak"
         if self.beyond_chance < min(_MIN_BEYOND_CHANCE, min_explained / 2):
@@ -75,9 +75,9 @@ class Divide:
         return "" if min(self.sizes) else "everyone is on one side"
 
     def evidence(self, min_agreement: float, min_explained: float) -> str:
-        """What was measured, as a clause."""
+        """What was measured, as a sentence without its stop."""
         return (
-            f"two halves of the users agree on the axis at r = {self.agreement:.2f} "
+            f"Two halves of the users agree on the axis at r = {self.agreement:.2f} "
             f"({min_agreement:g} is needed), and it explains {self.explained:.0%} of the "
             f"variance ({min_explained:.0%} is needed)"
         )

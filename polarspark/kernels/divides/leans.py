@@ -50,6 +50,11 @@ class GroupTotals:
         counts, sums, squares, low, high, sizes = (members @ each for each in parts)
         return GroupTotals(counts, sums, squares, low, high, sizes, self.are_clicks)
 
+    def against_the_rest(self, group: int) -> GroupTotals:
+        """Two groups: all the others together, and this one."""
+        is_own = (np.arange(len(self.sizes)) == group).astype(int)
+        return self.pooled(np.stack([1 - is_own, is_own]))
+
     @property
     def means(self) -> np.ndarray:
         """The mean rating, NaN without any. Of clicks, the share of the group that clicked."""

@@ -148,7 +148,7 @@ def by_camps(divide: Divide, margin: float = MARGIN) -> RatingCamps | ClickCamps
 
 
 def by_taste(users: Users, seed: int = 0) -> Taste:
-    """Outside is what people like this user rarely click or like."""
+    """Outside is what people like this user click or like clearly less than everybody does."""
     met, n_items = _liked(users), users.ratings.shape[1]
     items = commonest(met, _MIN_USERS, MAX_ITEMS)
     if len(items) < 2:

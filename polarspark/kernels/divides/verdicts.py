@@ -51,8 +51,8 @@ class Contrasts(NamedTuple):
 
 def contrasts(groups: GroupTotals) -> Contrasts:
     differences, errors = np.empty((2, *groups.counts.shape))
-    for group, is_own in enumerate(np.eye(len(groups.sizes))):
-        differences[group], errors[group] = _lean(groups.pooled(np.stack([1 - is_own, is_own])))
+    for group in range(len(groups.sizes)):
+        differences[group], errors[group] = _lean(groups.against_the_rest(group))
     return Contrasts(differences, np.nan_to_num(np.abs(differences) - _SIGMAS * errors, nan=-RANGE))
 
 
