@@ -10,6 +10,7 @@ from polarspark.kernels.users import Users
 from polarspark.options.divides import MAX_BLOCS
 
 _MIN_USERS = 4
+_SILHOUETTE_SLACK = 0.1
 _CLUSTERED_USERS, _SILHOUETTE_USERS, _STARTS = 4000, 1000, 8
 
 
@@ -37,8 +38,8 @@ def find_blocs(
 ) -> Blocs | None:
     """`count` blocs by k-means; None if hardly anyone has `min_votes`.
 
-    Without a count: of the numbers from 2 to 8 whose blocs all lie apart, the one with the best
-    silhouette; and one bloc if there is no such number.
+    Without a count: one of the numbers from 2 to 8 whose blocs all lie apart; and one bloc if
+    there is no such number.
     """
     voting = users.counts >= min_votes
     if voting.sum() < _MIN_USERS:
@@ -53,7 +54,7 @@ def find_blocs(
         counts = range(2, min(MAX_BLOCS, distinct, len(points) - 1) + 1)
         tried = (_clustered(points, each, seed) for each in counts)
         apart = [groups for groups in tried if are_apart(groups)]
-        groups = max(apart, key=lambda groups: _silhouette(groups, seed), default=[points])
+        groups = _finest(apart) if apart else [points]
     centres = np.array([group.mean(axis=0) for group in groups])
     return Blocs(placement, centres, min_votes, are_apart(groups))
 
@@ -66,9 +67,17 @@ def _clustered(points: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
     return sorted((points[found == each] for each in np.unique(found)), key=len, reverse=True)
 
 
-def _silhouette(groups: list[np.ndarray], seed: int) -> float:
+def _finest(divisions: list[list[np.ndarray]]) -> list[np.ndarray]:
+    """The most blocs whose silhouette is near the best. The best alone would merge allied parties,
+    and the most alone would split a party by a single vote.
+    """
+    silhouettes = np.array([_silhouette(groups) for groups in divisions])
+    return divisions[np.flatnonzero(silhouettes >= silhouettes.max() - _SILHOUETTE_SLACK)[-1]]
+
+
+def _silhouette(groups: list[np.ndarray]) -> float:
     from sklearn.metrics import silhouette_score
 
-    numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    points = np.vstack(groups)
-    return silhouette_score(points, numbers, sample_size=_SILHOUETTE_USERS, random_state=seed)
+    step = -(-sum(map(len, groups)) // _SILHOUETTE_USERS)
+    some = [group[::step] for group in groups]
+    return silhouette_score(np.vstack(some), np.repeat(np.arange(len(some)), list(map(len, some))))

@@ -20,7 +20,6 @@ from polarspark.kernels.divides.divide import (
     position_histogram,
     two_means,
 )
-from polarspark.kernels.divides.valleys import are_apart
 from polarspark.kernels.sparse import presence
 from polarspark.kernels.users import Users
 
@@ -28,6 +27,7 @@ MIN_USERS, MIN_ITEMS = 5, 3  # of an item, and of a user, that the axis is fitte
 MAX_ITEMS = 50_000
 _COMPARED_AXES = 3
 _MIN_BEYOND_CHANCE, _MIN_CAMP, _DOMINANCE = 0.3, 0.05, 2.5
+_MIN_SEPARATION = 0.8  # a bell curve has 0.64, an even spread 0.75, and two tight crowds 1
 
 
 @dataclass(frozen=True)
@@ -116,15 +116,13 @@ def find_click_divide(users: Users, seed: int = 0) -> ClickDivide:
     sign, cut = oriented_cut(position_histogram(places / spread), traits)
     loadings = widened(traits.astype(np.float64) * sign / spread, items, n_items)
     axis = ClickAxis(loadings, _ridge(met), cut)
-    positions = (sign * places / spread - cut)[:, None]
-    is_split = are_apart([positions[positions[:, 0] <= 0], positions[positions[:, 0] > 0]])
     return ClickDivide(
         axis,
         camp_totals(own, axis, are_clicks=True),
         agreement=_agreement(fitted, seed),
         explained=float(axes.strengths[0] / max(axes.inertia, 1e-9)),
         beyond_chance=float(first / max(axes.strengths[0], 1e-9)),
-        stands_out=bool(is_dominant or is_split),
+        stands_out=bool(is_dominant or _separation(met, traits) >= _MIN_SEPARATION),
     )
 
 
@@ -143,6 +141,15 @@ def _most_divided(met: sparse.csr_matrix, traits: np.ndarray) -> np.ndarray:
     places = _places(met, traits)
     places /= max(places[:, 0].std(), 1e-30)
     return traits @ max(turns, key=lambda turn: two_means(position_histogram(places @ turn))[2])
+
+
+def _separation(met: sparse.csr_matrix, traits: np.ndarray) -> float:
+    """The share of the variance that lies between the camps. The more active half of the users
+    counts, since a few clicks place a user anywhere.
+    """
+    clicks = np.diff(met.indptr)
+    places = (met @ traits / clicks)[clicks >= np.median(clicks)]
+    return two_means(position_histogram((places - places.mean()) / (places.std() + 1e-30)))[2]
 
 
 def _agreement(users: Users, seed: int) -> float:
