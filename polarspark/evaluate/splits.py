@@ -16,6 +16,7 @@ from polarspark.engine.holding import Held
 from polarspark.errors import InputError
 from polarspark.io.ratings.packed import PackedRatings, Ratings, Tables
 from polarspark.io.ratings.reader import as_ratings
+from polarspark.io.ratings.times import NO_TIME, micros_of, usual_times
 from polarspark.kernels.ids import hash_ids, matching_text
 from polarspark.kernels.recommend.splits import last_slot_before, latest_of_each_user, pair_draws
 from polarspark.options.evaluation import Split, SplitOptions
@@ -138,33 +139,23 @@ def _drawn_between(low: float, high: float, seed: int, table: pa.Table) -> np.nd
     return (low <= draws) & (draws < high)
 
 
-def _times(table: pa.Table) -> np.ndarray:
-    """As floats, with NaN for none."""
-    return table["timestamp"].cast(pa.int64()).to_numpy().astype(np.float64)
-
-
 def _latest(share: float, seed: int, table: pa.Table) -> np.ndarray:
     users = packed_tables.coded(table, "user_id")[0]
-    return latest_of_each_user(users, _times(table), _draws(table, seed), share)
+    times = np.where((micros := micros_of(table)) == NO_TIME, np.nan, micros)
+    return latest_of_each_user(users, times, _draws(table, seed), share)
 
 
 def _after_cut(ratings: PackedRatings, share: float) -> HoldOut:
     """Later than one moment. It comes from a histogram: a quantile sketch varies with row order."""
-
-    def ends(tables: Tables) -> Iterator[pa.RecordBatch]:
-        for _, table in tables:
-            times = pc.min_max(table["timestamp"].cast(pa.int64())).as_py()
-            yield pa.record_batch([pa.array(times.values(), pa.int64())], ["time"])
-
-    extremes = ratings.map(ends, "time long", with_times=True)
-    first, last = extremes.agg(F.min("time"), F.max("time")).collect()[0]
+    _, first, last = usual_times(ratings)
     if first == last:
         raise InputError("The ratings' times are all equal or empty. Use `--split hash`.")
 
     def slots(table: pa.Table) -> np.ndarray:
-        """From 1; a rating without a time is in slot 0."""
-        place = (_times(table) - first) / (last - first)
-        return np.nan_to_num(1 + place * _TIME_SLOTS).astype(np.int64)
+        """From 1. A rating without a time, or with a stray one, is in slot 0."""
+        times = micros_of(table)
+        places = (times.clip(first, last) - first) / (last - first)
+        return (1 + places * _TIME_SLOTS).astype(np.int64) * ((first <= times) & (times <= last))
 
     source, unpack = ratings.tables(with_times=True)
     counts = sum_of_arrays(

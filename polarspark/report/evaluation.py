@@ -15,13 +15,12 @@ from polarspark.report.charts import Axis, Chart, Series
 from polarspark.report.glossary import name_of_term, term_of
 from polarspark.report.page import Section
 from polarspark.report.static import to_matplotlib
-from polarspark.report.style import GREY, INK, OUTSIDE, SERIES
+from polarspark.report.style import GREY, STRATEGY_COLOURS
 from polarspark.report.tables import Bar, Table, as_shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-STRATEGY_COLOURS = {"none": INK, "prcp": SERIES[1], "paris": SERIES[3], "bridge": OUTSIDE}
 _MAX_MODELS = 6
 _RIVALS = {
     "popular": "the most popular items",

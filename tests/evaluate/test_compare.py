@@ -101,8 +101,10 @@ def test_no_held_out_rating_reaches_the_histograms_the_camps_or_the_model(
     assert list(first["list_rating"]) == pytest.approx(list(11 - second["list_rating"]))
 
 
-def test_clicks_in_folds_on_a_sample_of_users(spark, table):
-    clicks = spark.createDataFrame(table.query("rating > 6")[["user_id", "item_id"]])
+def test_counted_clicks_in_folds_on_a_sample_of_users(spark, table):
+    plays = table.query("rating > 6")[["user_id", "item_id"]]
+    plays["plays"] = np.random.default_rng(0).geometric(0.1, len(plays))
+    clicks = polarspark.read_ratings(spark, spark.createDataFrame(plays), counts=True)
     options = {"model": "popular", "strategy": "bridge", "discovery": 0.3, "top_k": 5}
     result = evaluate_recommenders(clicks, split="kfold", folds=2, max_users=40, **options)
     values = result.metrics.set_index(["metric", "strategy"])

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from polarspark import InputError, read_ratings, split_ratings, workspace
+from polarspark.recommend.histories import pack
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +43,25 @@ def test_time_splits_hold_out_the_latest(ratings, table, split, within):
 def test_a_time_split_needs_times(ratings):
     with pytest.raises(InputError, match="needs times"):
         split_ratings(ratings.drop("timestamp"), split="time")
+
+
+def test_stray_and_missing_times_stay_in_training_and_do_not_move_the_cut(spark, table):
+    odd = table.assign(timestamp=table["timestamp"] // 10**4 + 1_600_000_000).astype(
+        {"timestamp": float}
+    )
+    odd.loc[:2, "timestamp"] = 0, 2_900_000_000, None
+    [(_, test)] = split_ratings(spark.createDataFrame(odd), split="time")
+    held = pairs(test)
+    assert len(held) / len(table) == pytest.approx(0.2, abs=0.005)
+    assert held.isdisjoint(zip(odd["user_id"][:3], odd["item_id"][:3], strict=True))
+
+
+def test_training_knows_no_id_that_only_the_test_has(spark):
+    rows = [(user, user + n, 1.0 + n) for user in range(60) for n in (0, 1)]
+    [(train, _)] = split_ratings(
+        spark.createDataFrame(rows, ["user", "item", "rating"]), test_share=0.6
+    )
+    users, items = map(set, zip(*pairs(train), strict=True))
+    histories = pack(train)
+    assert (histories.n_users, len(histories.catalogue)) == (len(users), len(items))
+    assert len(users) < 50
