@@ -50,7 +50,10 @@ def user_text(name: str = "user_id") -> Column:
 
 def load_items(spark: SparkSession, data: Input, options: ReadOptions | None = None) -> Loaded:
     """Columns: item_id, title, genres, text; the last three are null where the input lacks them."""
-    loaded = read_table(spark, data, ITEMS, options or ReadOptions())
+    try:
+        loaded = read_table(spark, data, ITEMS, options or ReadOptions())
+    except InputError as error:  # --columns is for the main input
+        raise InputError(error.args[0].replace("--columns", "--item-columns")) from None
     described = [
         (F.max(name) if name in loaded.frame.columns else F.max(F.lit(None).cast("string"))).alias(
             name

@@ -20,7 +20,7 @@ from polarspark import InputError
 from polarspark.engine import runtime
 from polarspark.io.formats import byte_ranges, registry
 from polarspark.io.ratings.rating_columns import RATINGS
-from polarspark.io.small_tables import ITEMS
+from polarspark.io.small_tables import ITEMS, load_items
 from polarspark.io.table.columns import USER, Field, TableSpec
 from polarspark.io.table.raw_table import open_table
 from polarspark.io.table.typed_table import table_rows, typed
@@ -113,6 +113,7 @@ def test_a_workbook_with_a_title_dates_and_a_sheet_of_notes(read, tmp_path):
         [2, 7, 1, datetime(2020, 1, 1, 12, 30)],
         [3, 7, "good", None],
         [1234567890123456789, 7, 2, None],
+        ["Total", None, 7.5],
     ]
     path = write_workbook(tmp_path / "book.xlsx", Notes=[["About"]], Data=rows)
     assert read(path) == [
@@ -121,6 +122,7 @@ def test_a_workbook_with_a_title_dates_and_a_sheet_of_notes(read, tmp_path):
     ]
     assert read.rejects == [
         ("rating is not a number", "book.xlsx, line 6: 3,7,good,"),
+        ("skipped row of totals", "book.xlsx, line 8: Total,,7.5,"),
         ("user_id was rounded by a spreadsheet", "book.xlsx, line 7: 1.23456789012346E+18,7,2,"),
     ]
 
@@ -193,6 +195,17 @@ def test_labelled_codes(spark, read, tmp_path, suffix):
 def test_years_dates_and_links_are_no_titles_or_genres(read, tmp_path, content, expected):
     (tmp_path / "items").write_text(content)
     assert read(tmp_path / "items", ITEMS) == expected
+
+
+def test_columns_correct_an_items_table(spark, tmp_path):
+    (tmp_path / "items").write_text("Jaws|Spielberg|7\nHeat|Mann|8\n")
+    items = load_items(spark, tmp_path / "items", ReadOptions(columns="item=3,title=1,genres=none"))
+    assert sorted(row[:3] for row in items.frame.collect()) == [
+        ("7", "Jaws", None),
+        ("8", "Heat", None),
+    ]
+    with pytest.raises(InputError, match="item_columns"):
+        load_items(spark, tmp_path / "items", ReadOptions(columns="title=name"))
 
 
 def test_a_header_with_recboles_types(read, tmp_path):

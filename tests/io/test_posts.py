@@ -267,6 +267,14 @@ def test_a_table_with_authors_labels_and_twarcs_columns(spark, tmp_path):
     assert list(without[0]) == ["post_id", "text", "created_at", "lang"]
 
 
+def test_files_that_are_named_after_accounts_stay_out_of_the_rejects(spark, tmp_path):
+    for n, name in enumerate(["ann", "bea"]):
+        (tmp_path / f"{name}.csv").write_text(f"id,text\n{n},#a\n1{n},RT @cy: #b\n")
+    _, counts, rejects = load(spark, tmp_path)
+    assert sorted(rejects) == [("skipped retweet", "10"), ("skipped retweet", "11")]
+    assert "ann" not in str(counts.notes)
+
+
 def test_columns_may_name_a_nested_key(spark, tmp_path):
     record = {"text": "#a", "user": {"id": 5, "name": "Ann", "about": {"party": "L"}}}
     path = write_lines(tmp_path / "posts.jsonl", [record])

@@ -7,6 +7,7 @@ it, so where there is one, Python's reader takes a record at a time and only tha
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,10 @@ from polarspark.io.table import cells
 
 WRONG_WIDTH = "more fields than the header"
 OPEN_QUOTE = "a quote that is not closed"
+TOTALS = "skipped row of totals"
 
+_TOTALS = re.compile(r"(?i)((grand )?totals?|sum|average|mean):?")
+_MAX_BLANK_END = 100
 _MAX_RECORD_LINES = 10_000
 _MAX_QUOTED_BYTES = 4 * 2**20
 _DIALECTS: tuple[dict[str, Any], ...] = ({}, {"escapechar": "\\", "doublequote": False})
@@ -52,8 +56,23 @@ class Records(NamedTuple):
 def split(piece: Piece, layout: Layout, verbatim: set[str]) -> Iterator[pa.Table]:
     """Tables of the layout's fields, `reason` and `place`. Those not in `verbatim` are trimmed."""
     skip = layout.skip if piece.starts_file else 0
-    for records in records_in(piece.lines, layout, skip):
-        yield select(records, piece, layout, verbatim)
+    found = (each for each in records_in(piece.lines, layout, skip) if len(each.cells))
+    for records, following in pairwise(chain(found, [None])):
+        assert records is not None
+        table = select(records, piece, layout, verbatim)
+        is_end = following is None and piece.is_whole_file
+        yield _with_totals_skipped(table, records) if is_end and len(table) else table
+
+
+def _with_totals_skipped(table: pa.Table, records: Records) -> pa.Table:
+    """A spreadsheet's last row may be the sums or means of its columns."""
+    rows = (row for row in records.cells[-_MAX_BLANK_END:].to_pylist() if any(row or ()))
+    last = next(reversed(list(rows)), [])
+    if len(last) < 2 or not _TOTALS.fullmatch(last[0].strip()):
+        return table
+    is_last = np.arange(len(table)) == len(table) - 1
+    reason = pc.if_else(is_last, TOTALS, table["reason"])
+    return table.set_column(table.column_names.index("reason"), "reason", reason)
 
 
 def records_in(chunks: Iterable[pa.Array], layout: Layout, skip: int) -> Iterator[Records]:

@@ -54,7 +54,8 @@ def _choose_sheet(file: File, named: str, request: Request) -> Any:
             if each.visible == calamine.SheetVisibleEnum.Visible
         ]
         wanted = [name for name in workbook.sheet_names if name == named] if named else visible
-        sheets = [sheet for sheet in map(workbook.get_sheet_by_name, wanted) if sheet.height]
+        loaded = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
+        sheets = [sheet for sheet in loaded if sheet.height]
     except calamine.CalamineError as error:
         raise InputError(
             f"{file} cannot be read as an Excel workbook ({error}). If it is a zip archive, give "

@@ -73,10 +73,16 @@ def _open_with_arrow(source: Source, request: Request) -> RawTable:
     def parse(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         for where in ranges_in(batches):
             for before, table in _read(where, schema, list(columns.values()), _BATCH_ROWS):
-                read = [
-                    column.cast(ids[field]) if field in ids else column
-                    for field, column in zip(columns, table.columns, strict=True)
-                ]
+                try:
+                    read = [
+                        column.cast(ids[field]) if field in ids else column
+                        for field, column in zip(columns, table.columns, strict=True)
+                    ]
+                except pa.ArrowException:
+                    raise InputError(
+                        f"{where.file} has ids of another type than the first file. "
+                        "Save all files with the same types."
+                    ) from None
                 numbers = np.arange(before + 1, before + len(table) + 1)
                 place = places(f"{where.file.name}, row", numbers)
                 yield spark_tables.cells_table(read, kinds).append_column("place", place)
@@ -126,7 +132,7 @@ def _schema(source: Source) -> pa.Schema:
     """The first file's columns, then the partitions: whole numbers if all are, as in Spark."""
     schema = _open_file(source.on_driver(source.files[0])).schema_arrow.remove_metadata()
     partitions = [_partitions(file) for file in source.files]
-    for name in dict.fromkeys(chain.from_iterable(partitions)).keys() - set(schema.names):
+    for name in sorted(set(chain.from_iterable(partitions)) - set(schema.names)):
         values = {each.get(name) or "0" for each in partitions}
         data_type = pa.string()
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) for value in values):

@@ -86,7 +86,8 @@ def _open(load: Callable[[], DataFrame], request: Request) -> RawTable:
         frame.schema  # noqa: B018
     except AnalysisException as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"Cannot read {request.name}. Check its name. {cause}") from None
+        cure = "Use `--engine spark`" if "No data source found" in cause else "Check its name"
+        raise InputError(f"Cannot read {request.name}. {cure}. {cause}") from None
     return open_frame(frame, request)
 
 

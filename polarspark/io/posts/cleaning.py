@@ -43,8 +43,13 @@ _SAYS = {
 }
 
 
-def clean(table: pa.Table, options: PostsOptions, purpose: Purpose) -> pa.Table:
-    """The same rows, some with a new `reason`, and with `mentions` if they have an author."""
+def clean(
+    table: pa.Table, options: PostsOptions, purpose: Purpose, *, hide_files: bool
+) -> pa.Table:
+    """The same rows, some with a new `reason`, and with `mentions` if they have an author.
+
+    With `hide_files`, only a row that needs mending keeps its `place`.
+    """
     columns = {name: table[name].combine_chunks() for name in table.column_names}
     has_bad_time = pc.equal(columns["reason"], _BAD_TIME).fill_null(False)
     reason = pc.if_else(pc.is_in(columns["reason"], _FORGIVEN), None, columns["reason"])
@@ -101,6 +106,9 @@ def clean(table: pa.Table, options: PostsOptions, purpose: Purpose) -> pa.Table:
         columns["post_id"] = _without_rounded(columns["post_id"])
         ids = pc.if_else(reason.is_valid(), columns["post_id"], None).cast(pa.string())
         row = pc.replace_substring_regex(ids, "^.*/", "").fill_null("")
+    if "place" in columns and hide_files:
+        is_read = pc.match_substring_regex(reason, "^(skipped|empty) ").fill_null(True)
+        columns["place"] = pc.if_else(is_read, None, columns["place"])
     return pa.table(
         columns | {"text": text, "reason": reason, "row": row, UNREADABLE_TIMES: has_bad_time}
     )

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -92,10 +93,11 @@ def load_posts(
         rows = runtime.materialize(table_rows(_cleaned(table, options, purpose)))
         if "post_id" in rows.columns:
             rows = repeats.mark_repeats(rows)
-        if table.notes.get("files", 0) > 1 and table.notes["first_file"].endswith(".js"):
+        notes = dict(table.notes)
+        if notes.get("files", 0) > 1 and notes.pop("first_file").endswith(".js"):
             rows = repeats.mark_cut_copies(rows)
         loaded = row_counts.account(
-            table.name, rows, table.notes, options.max_unreadable, [UNREADABLE_TIMES]
+            table.name, rows, notes, options.max_unreadable, [UNREADABLE_TIMES]
         )
     if count := loaded.counts.notes[UNREADABLE_TIMES]:
         log.warning("%s: %s posts are used without a time that cannot be read.", table.name, count)
@@ -169,12 +171,15 @@ def _cleaned(table: TypedTable, options: PostsOptions, purpose: Purpose) -> Type
         schema.add("author_id", T.StringType()).add("retweeted_account", T.StringType())
         schema.add("mentions", T.ArrayType(T.StringType()))
     frame, parse = table.frame, table.parse
+    # Of several files, each may be named after an account.
+    hide_files = table.notes.get("files", 0) > 1
+    step = partial(clean, options=options, purpose=purpose, hide_files=hide_files)
     if purpose in ("tags", "sides") and ("text", "string") in frame.dtypes:
         frame = frame.withColumn("text", _stub_if_untagged(keep_mentions=has_authors))
     return replace(
         table,
         frame=frame,
-        parse=lambda batches: (clean(rows, options, purpose) for rows in parse(batches)),
+        parse=lambda batches: map(step, parse(batches)),
         schema=schema.add(UNREADABLE_TIMES, T.BooleanType()),
     )
 
