@@ -94,6 +94,8 @@ def test_a_download_gives_each_table_its_own_file(read, tmp_path):
 def test_any_other_archive_is_read_like_a_folder(read, tmp_path):
     parts = {"ratings.csv": CSV, "later.csv": "userId,movieId,rating\n3,10,2\n", "notes.pdf": "%"}
     assert read(write_zip(tmp_path / "parts.zip", parts)) == [*ROWS, ("3", "10", 2.0)]
+    with pytest.raises(InputError, match=r"one of cast\.csv, ratings\.csv alone.*mixed\.zip/NAME"):
+        read(write_zip(tmp_path / "mixed.zip", {"ratings.csv": CSV, "cast.csv": "a,b\n1,2\n"}))
 
 
 def test_packed_files_that_are_cut_short_are_named(read, tmp_path):

@@ -257,6 +257,7 @@ def test_a_table_with_authors_labels_and_twarcs_columns(spark, tmp_path):
     (tmp_path / "posts.csv").write_text("\n".join(rows))
     _, dropped, _ = sides(spark, tmp_path / "posts.csv")
     assert dropped == [("cy", "ann", [], "#shared"), ("di", "bo", [], "#whole")]
+    assert sides(spark, tmp_path / "posts.csv", columns="lang=wing", language="L")[1] == dropped[:1]
     posts, counts, _ = load(spark, tmp_path / "posts.csv", columns="label=wing")
     assert [(each["author_id"], each["label"], each["text"]) for each in posts] == [
         ("ann", "L", "one\n#tag @Bo"),

@@ -67,7 +67,7 @@ def split(piece: Piece, layout: Layout, verbatim: set[str]) -> Iterator[pa.Table
 def _with_totals_skipped(table: pa.Table, records: Records) -> pa.Table:
     """A spreadsheet's last row may be the sums or means of its columns."""
     rows = (row for row in records.cells[-_MAX_BLANK_END:].to_pylist() if any(row or ()))
-    last = next(reversed(list(rows)), [])
+    last: list[str] = next(reversed(list(rows)), [])
     if len(last) < 2 or not _TOTALS.fullmatch(last[0].strip()):
         return table
     is_last = np.arange(len(table)) == len(table) - 1

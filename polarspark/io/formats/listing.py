@@ -85,12 +85,11 @@ def only_data(files: Sequence[File]) -> list[File]:
 
 def files_of_table(files: Sequence[File], what: str) -> list[File]:
     """Of a download with several tables, the files of one. Of anything else, all the files."""
-    table = "ratings" if what == "reviews" else what
     for download in _DOWNLOADS:
         found = {
             role: [file for file in files if re.fullmatch(pattern, file.name, re.IGNORECASE)]
             for role, pattern in download.items()
         }
-        if table in found and all(found.values()):
-            return found[table]
+        if what in found and all(found.values()):
+            return found[what]
     return list(files)

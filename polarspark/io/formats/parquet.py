@@ -24,6 +24,7 @@ from polarspark.io.formats.files import File
 from polarspark.io.formats.sources import Source
 
 _BATCH_ROWS, _BATCH_CELLS, _BATCH_BYTES = 250_000, 2**22, 2**26
+_MAX_SPLIT_COLUMNS = 1000  # each task pays for every column, however few its rows
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -45,7 +46,7 @@ def open_parquet(source: Source, request: Request) -> RawTable:
 def _open_with_arrow(source: Source, request: Request) -> RawTable:
     schema = _schema(source)
     names, depths = tuple(schema.names), [_depth(each) for each in schema.types]
-    frame, ranges_in = byte_ranges.deal(source, may_split=True)
+    frame, ranges_in = byte_ranges.deal(source, may_split=len(names) <= _MAX_SPLIT_COLUMNS)
 
     def first_rows(wanted: Sequence[str], count: int) -> Iterator[pa.Table]:
         for file in source.files:

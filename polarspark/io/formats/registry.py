@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from polarspark.errors import InputError
 from polarspark.io.formats import (
     delimited,
     excel,
@@ -46,5 +47,8 @@ def open_source(source: Source, request: Request) -> RawTable:
         name = next(each for each in FORMATS if FORMATS[each].recognizes(source, request))
     elif name == "parquet" and spark_tables.is_delta(source, request):
         name = "delta"
-    raw = FORMATS[name].open(source, request)
+    try:
+        raw = FORMATS[name].open(source, request)
+    except InputError as error:
+        raise InputError(error.args[0] + source.hint_to_name_a_member()) from None
     return replace(raw, notes=raw.notes | {"format": name})

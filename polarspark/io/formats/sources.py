@@ -89,6 +89,13 @@ class Source:
             raise InputError(f"{file.name} holds no {self.part}. Name one of its files: {names}.")
         return named if self.part else members
 
+    def hint_to_name_a_member(self) -> str:
+        """For an error about an archive of several files, which may not belong together."""
+        members = [file.member for file in self.files] if self.name.lower().endswith(".zip") else []
+        if len(members) < 2:
+            return ""
+        return f" To read one of {', '.join(members[:9])} alone, write {self.name}/NAME."
+
     def spark_paths(self, files: Sequence[File] = ()) -> list[str]:
         """The files, for Spark's readers."""
         paths = list(dict.fromkeys(file.path for file in files or self.files))

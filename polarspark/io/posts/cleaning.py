@@ -134,6 +134,8 @@ def _without_html(text: str) -> str:
 
 def _decoded(text: str) -> str:
     """Only entities that end in `;`: `html.unescape` alone would also spoil `this&nothing`."""
+    if text.count("&") == text.count("&amp;"):  # most are, and this is many times as fast
+        return text.replace("&amp;", "&")
     return re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), text)
 
 

@@ -109,6 +109,8 @@ def load_posts(
     if "retweeted_account" in rows.columns:  # one that is kept may have no text
         is_empty = F.col("reason") == row_counts.empty("text")
         is_dropped |= is_empty & F.col("retweeted_account").isNotNull()
+    if who := [name for name in ("author_id", "label") if name in rows.columns]:
+        is_dropped &= F.coalesce(*who).isNotNull()
     return LoadedPosts(
         loaded.frame.select(columns), loaded.counts, rows.where(is_dropped).select(columns)
     )
