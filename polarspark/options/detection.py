@@ -58,6 +58,8 @@ class LabelJob(DetectOptions, RatingsOptions, Seeded):
     """Without --labels, the folder in which to keep them, as labels.db."""
     overwrite: bool = False
     """Has no effect here: votes are never discarded."""
+    engine: Literal["auto", "spark", "embedded"] = "auto"
+    """What scores the input. The embedded engine needs no Java; auto takes it for small input."""
     host: str = "127.0.0.1"
     """The address to listen on. If other machines can reach it, the link holds a secret."""
     port: Annotated[int, Field(ge=0, le=65535)] = 8765

@@ -31,6 +31,7 @@ _MIN_RATINGS = DetectOptions.defaults().min_ratings
 _SCORE_BINS = 20
 _CARDS = 6
 _NAMED = 3
+_ROWS_IN_PASSING = 2000
 _SHOWN_COLUMNS = (
     *("n_ratings", "mean", "histogram", "polarization", "polarized"),
     *("shape", "polarization_low", "polarization_high"),
@@ -67,7 +68,7 @@ class ItemOverview:
         return sorted(pool, key=lambda item: -item["polarization"])[:count]
 
 
-def overview_of(items: DataFrame, min_ratings: int = _MIN_RATINGS) -> ItemOverview:
+def overview_of(items: DataFrame, min_ratings: int, n_leaders: int = MAX_ROWS) -> ItemOverview:
     """From two small queries of the items table."""
     twentieth = F.least(F.floor(F.col("polarization") * _SCORE_BINS), F.lit(_SCORE_BINS - 1))
     shape = F.col("shape") if "shape" in items.columns else F.lit("")
@@ -87,22 +88,23 @@ def overview_of(items: DataFrame, min_ratings: int = _MIN_RATINGS) -> ItemOvervi
     )
     if score_counts.sum() > 4 * MAX_ROWS:
         divided, rated = (
-            shown.orderBy(F.desc(merit), "item_id").limit(MAX_ROWS)
+            shown.orderBy(F.desc(merit), "item_id").limit(n_leaders)
             for merit in ("division", "n_ratings")
         )
         shown = divided.union(rated)
     table = runtime.collect(shown)
     _, once_each = np.unique(table["item_id"].to_numpy(), return_index=True)
     table = table.take(once_each)
-    leaders = table.take(leading_rows(table["division"], table["n_ratings"])).to_pylist()
+    leading = leading_rows(table["division"], table["n_ratings"], count=n_leaders)
+    leaders = table.take(leading).to_pylist()
     return ItemOverview(leaders, score_counts, shape_counts, required_scale(items), min_ratings)
 
 
 def item_report(
     items: DataFrame, titles: Titles = None, min_ratings: int = _MIN_RATINGS
 ) -> tuple[list[str], list[Section]]:
-    """Findings and sections for any job that scores items."""
-    return describe_items(overview_of(items, min_ratings), titles)
+    """Findings and sections for a job that scores items on its way to something else."""
+    return describe_items(overview_of(items, min_ratings, _ROWS_IN_PASSING), titles)
 
 
 def describe_items(overview: ItemOverview, titles: Titles) -> tuple[list[str], list[Section]]:

@@ -25,6 +25,13 @@ class Shifts:
 
     counts: np.ndarray
     scale: Scale
+    is_sample: bool
+
+    @property
+    def mean_change(self) -> float:
+        """Over all the ratings, moved or not, as a share of the scale."""
+        steps = np.linspace(0, 1, _STEPS + 1)
+        return float(np.average(np.abs(steps[:, None] - steps), weights=self.counts))
 
     @property
     def moved(self) -> int:
@@ -32,7 +39,8 @@ class Shifts:
 
 
 def count_shifts(softened: Ratings) -> Shifts:
-    """From the result of `depolarize`."""
+    """From the result of `depolarize`. Many ratings are sampled, to save a pass over them."""
+    sample = softened.packed.sample(_SAMPLED_RATINGS)
     scale, width = required_scale(softened), _STEPS + 1
 
     def count(tables: Tables) -> Iterator[pa.RecordBatch]:
@@ -44,30 +52,21 @@ def count_shifts(softened: Ratings) -> Shifts:
             cells, counts = np.unique(before * width + after, return_counts=True)
             yield pa.record_batch([cells, counts], ["cell", "n"])
 
-    found = runtime.collect(
-        softened.packed.map(count, "cell long, n long").groupBy("cell").sum("n")
-    )
+    found = runtime.collect(sample.map(count, "cell long, n long").groupBy("cell").sum("n"))
     counts = np.zeros(width**2, np.int64)
     counts[found.column(0).to_numpy()] = found.column(1).to_numpy()
-    return Shifts(counts.reshape(width, width), scale)
+    return Shifts(counts.reshape(width, width), scale, sample.n_ratings < softened.packed.n_ratings)
 
 
-def sampled_softening_report(softened: Ratings, name: str) -> tuple[str, Section]:
-    """`softening_report` of a sample, so that a figure never costs a pass over many ratings."""
-    sample = softened.packed.sample(_SAMPLED_RATINGS)
-    is_whole = sample.n_ratings == softened.packed.n_ratings
-    counted = "the ratings" if is_whole else "a sample of the ratings"
-    return softening_report(count_shifts(sample.rows()), name, counted)
-
-
-def softening_report(shifts: Shifts, name: str, of: str) -> tuple[str, Section]:
+def softening_report(shifts: Shifts, name: str, of: str = "") -> tuple[str, Section]:
     """A finding and a section. `name` is the method's, and `of` says which ratings were counted."""
-    scale, steps = shifts.scale, np.arange(_STEPS + 1)
+    scale = shifts.scale
+    of = of or ("a sample of the ratings" if shifts.is_sample else "the ratings")
     if shifts.moved:
-        distance = (shifts.counts * np.abs(steps[:, None] - steps)).sum() / shifts.moved
+        share = shifts.moved / shifts.counts.sum()
         finding = (
-            f"Softening ({name}) moved {shifts.moved / shifts.counts.sum():.1%} of {of}. On "
-            f"average they moved by {distance / _STEPS * scale.span:.2g}, on a scale from "
+            f"Softening ({name}) moved {share:.1%} of {of}. On "
+            f"average they moved by {shifts.mean_change / share * scale.span:.2g}, on a scale from "
             f"{scale.low:g} to {scale.high:g}."
         )
     else:

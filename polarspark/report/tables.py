@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from polarspark.report.style import GREY, INK, SIDES
 
 MAX_ROWS = 5000
+_NUMBERS = (int, float, np.number)
 _HISTOGRAM_HEIGHT = 40
 _BAR_PATHS = [f"v-{height}h7v{height}h1" for height in range(_HISTOGRAM_HEIGHT + 1)]
 
@@ -102,9 +103,9 @@ class Bar:
     def drawn(self, spec: str) -> tuple[float | None, str]:
         if self.value is None or _is_missing(self.value):
             return None, "–"
-        text = as_shown(self.value, spec)
+        text = _number(self.value, spec)
         if not _is_missing(self.low):
-            text += f" <small>({as_shown(self.low, spec)} to {as_shown(self.high, spec)})</small>"
+            text += f" <small>({_number(self.low, spec)} to {_number(self.high, spec)})</small>"
         bar = _span(0, self.value / (self.limit or 1), self.colour)
         return self.value, f'<span class="track">{bar}</span>{text}'
 
@@ -144,28 +145,24 @@ def cell_html(value: Any, spec: str, max_letters: int) -> str:
     """A table cell. `spec` formats its numbers."""
     if isinstance(value, str):
         return f"<td>{escape(shortened(value, max_letters))}"
+    if is_number(value):
+        return f'<td class="number"{_order(value)}>{_number(value, spec)}'
     if isinstance(value, Picture):
         order, inner = value.drawn(spec)
         return f'<td class="picture"{_order(order)}>{inner}'
     if isinstance(value, Marked):
         dot = f'<i class="dot" style="background:{escape(value.colour)}"></i>'
         return f"<td>{dot}{escape(shortened(value.text, max_letters))}"
-    if is_number(value):
-        return f'<td class="number"{_order(value)}>{as_shown(value, spec)}'
-    return cell_html(as_shown(value), spec, max_letters)
+    if isinstance(value, bool | np.bool_):
+        return "<td>yes" if value else "<td>no"
+    return cell_html(str(value), spec, max_letters)
 
 
 def is_number(value: Any) -> bool:
-    return value is None or (
-        isinstance(value, int | float | np.number) and not isinstance(value, bool)
-    )
+    return value is None or (isinstance(value, _NUMBERS) and not isinstance(value, bool))
 
 
-def as_shown(value: Any, spec: str = "") -> str:
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if not is_number(value):
-        return str(value)
+def _number(value: Any, spec: str) -> str:
     if _is_missing(value):
         return "–"
     if spec:

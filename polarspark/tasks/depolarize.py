@@ -10,7 +10,7 @@ from polarspark.options.models import SoftenOptions
 from polarspark.options.recommending import DepolarizeJob, RecommendJob
 from polarspark.polarization.detect import detect_polarization
 from polarspark.report.polarization import item_report
-from polarspark.report.softening import sampled_softening_report
+from polarspark.report.softening import count_shifts, softening_report
 from polarspark.strategies.softening import depolarize
 from polarspark.tasks.harness.run import Run
 
@@ -24,7 +24,7 @@ def run(run: Run, options: DepolarizeJob) -> None:
         softened = depolarize(ratings, items, **softening)
         run.write("ratings", softened)
     with run.stage("figures"):
-        finding, section = sampled_softening_report(softened, "PrCP")
+        finding, section = softening_report(count_shifts(softened), "PrCP")
     run.findings.insert(0, finding)
     run.sections.insert(0, section)
 

@@ -2,15 +2,19 @@
 
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql.types import StringType
 
 from polarspark.errors import InputError
 from polarspark.io.ratings.binning import bin_ratings
 from polarspark.io.ratings.histograms import load_histograms
-from polarspark.io.scaled import required_scale
+from polarspark.io.scaled import on_scale, required_scale
 from polarspark.io.small_tables import titles_of
 from polarspark.options.detection import DetectJob, ScoreOptions, TimelineOptions
 from polarspark.options.ratings import RatingsJob, RatingsOptions
+from polarspark.polarization.batches import with_kernel_columns
 from polarspark.polarization.classifier import load_classifier
 from polarspark.polarization.detect import score_histograms
 from polarspark.polarization.timeline import polarization_over_time
@@ -25,9 +29,8 @@ def run(run: Run, options: DetectJob) -> None:
     histograms, ratings = read_input(run, options)
     timed = _ratings_for_timeline(run, options, ratings)
     with run.stage("detect"):
-        items = run.write(
-            "items", score_histograms(histograms, **options.pick(ScoreOptions) | model)
-        )
+        scored = score_histograms(histograms, **options.pick(ScoreOptions) | model)
+        items = run.write("items", _with_wording(run, scored))
     with run.stage("figures"):
         has_own_titles = "title" in histograms.columns and not options.items
         titles = titles_of(histograms) if has_own_titles else run.titles
@@ -44,6 +47,20 @@ def run(run: Run, options: DetectJob) -> None:
         run.findings += findings
         run.sections += sections
     run.sections += details
+
+
+def _with_wording(run: Run, items: DataFrame) -> DataFrame:
+    """A survey's questions are in no table that the reader could join, so they go in this one."""
+    if not run.row_counts["input"].notes.get("titles"):
+        return items
+    titles = run.titles
+
+    def look_up(batch: pa.RecordBatch) -> dict[str, np.ndarray]:
+        ids = batch["item_id"].to_pylist()
+        return {"title": np.array([titles.get(str(each), "") for each in ids], dtype=object)}
+
+    titled = with_kernel_columns(items, look_up, {"title": StringType()})
+    return on_scale(titled, required_scale(items))
 
 
 def read_input(run: Run, options: RatingsJob) -> tuple[DataFrame, DataFrame | None]:

@@ -11,12 +11,13 @@ from polarspark.engine.sessions import job_session
 from polarspark.errors import InputError
 from polarspark.io.ratings.histograms import load_histograms
 from polarspark.io.ratings.reader import read_ratings
-from polarspark.options.detection import DetectOptions, LabelJob
+from polarspark.options.detection import DetectJob, DetectOptions, LabelJob
 from polarspark.options.ratings import RatingsOptions
 from polarspark.polarization.detect import detect_polarization, score_histograms
 from polarspark.polarization.labelling.agreement import votes_in
 from polarspark.polarization.labelling.queue import queue_items
 from polarspark.storage.label_store import LabelStore
+from polarspark.tasks.harness.demands import demands_of
 
 
 def run(options: LabelJob) -> None:
@@ -26,7 +27,9 @@ def run(options: LabelJob) -> None:
 
     store = LabelStore(_store_path(options), create=bool(options.input))
     if options.input:
-        with job_session("label") as spark, runtime.workspace():
+        # Filling the queue asks the same of an engine as the detect job does.
+        demands = demands_of(DetectJob(**options.pick(DetectJob) | {"output": "."}))
+        with job_session("label", demands) as spark, runtime.workspace():
             _fill(store, spark, options.input, options)
     server, link = labelling_server(store, options.raters, options.host, options.port)
     print(f"Label at {link} and stop with Ctrl-C.", flush=True)
