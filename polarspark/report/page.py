@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import io
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -29,7 +27,7 @@ MAX_BYTES = 9_500_000
 class Card:
     title: str
     text: str = ""
-    figures: Sequence[Any] = ()
+    figures: Sequence[Part] = ()
     colour: str | None = None
 
 
@@ -45,25 +43,28 @@ class Slider:
     """Shows the figures of one step at a time."""
 
     label: str
-    steps: Mapping[str, Sequence[Any]]
+    steps: Mapping[str, Sequence[Part]]
     start: str = ""
+
+
+Part = Chart | Table | Cards | Slider | str  # a string is a paragraph
 
 
 @dataclass(frozen=True)
 class Section:
-    """A heading over a paragraph, figures (Chart, Table, Cards or Slider) and a plain table.
+    """A heading over a paragraph, figures and a plain table.
 
     The glossary's measures that the figures use are explained below them, as are `terms`.
     """
 
     title: str
     text: str = ""
-    figures: Sequence[Any] = ()
+    figures: Sequence[Part] = ()
     table: Sequence[Mapping[str, Any]] = ()
     terms: Sequence[str] = ()
 
     @property
-    def parts(self) -> list[Any]:
+    def parts(self) -> list[Part]:
         return [*self.figures, *([Table(self.table)] if self.table else [])]
 
     @property
@@ -126,7 +127,7 @@ def render(
     return page_bytes.decode()
 
 
-def _within(parts: Sequence[Any]) -> Iterator[Any]:
+def _within(parts: Sequence[Part]) -> Iterator[Part]:
     """These parts, and those in their cards and steps."""
     for part in parts:
         yield part
@@ -136,7 +137,7 @@ def _within(parts: Sequence[Any]) -> Iterator[Any]:
             yield from _within([each for step in part.steps.values() for each in step])
 
 
-def _needs_plotly(part: Any) -> bool:
+def _needs_plotly(part: Part) -> bool:
     if isinstance(part, Table):
         return any(isinstance(value, Histogram) for row in part.rows for value in row.values())
     return isinstance(part, Chart)
@@ -161,7 +162,6 @@ def _template() -> jinja2.Template:
         plain_name=name_of_term,
         row_html=_row_html,
         chart_data=_chart_data,
-        image=_image,
     )
     environment.tests["amount"] = is_number
     return environment.from_string(_asset("page.html"))
@@ -206,13 +206,3 @@ def _json_value(value: Any, room: _Room) -> Any:
     if np.iterable(value):
         return [_json_value(each, room) for each in list(value)[: room.rows]]
     return str(value)  # a date
-
-
-def _image(figure: Any) -> Markup:
-    import matplotlib
-
-    buffer = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return Markup("data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode())

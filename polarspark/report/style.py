@@ -1,12 +1,7 @@
 """The palette. A colour has one meaning, in every report."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 from numpy.typing import ArrayLike
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # Readers take blue and red for parties, so they stand for the two sides and for nothing else.
 SIDES = ("#2f6db5", "#d1495b")
@@ -39,28 +34,3 @@ def _blended(values: np.ndarray, *colours: str) -> list[str]:
         GREY if np.isnan(value) else "#" + colour.tobytes().hex()
         for value, colour in zip(values, np.column_stack(channels).astype(np.uint8), strict=True)
     ]
-
-
-BLUE, RED, GREEN, ORANGE, PURPLE = *SIDES, POSITIVE, NEGATIVE, POLARIZED
-PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, GREY)
-
-
-def new_figure(
-    rows: int = 1, columns: int = 1, *, width: float = 6.4, height: float = 3.4, **options: Any
-) -> tuple["Figure", Any]:
-    """A figure and its axes, as `Figure.subplots` returns them. The page shows 6.4 inches whole."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(width, height), layout="constrained")
-    axes = figure.subplots(rows, columns, **options)
-    for each in figure.axes:
-        each.spines[["top", "right"]].set_visible(False)
-        each.set_prop_cycle(color=PALETTE)
-    return figure, axes
-
-
-def label(text: object, width: int = 32) -> str:
-    """A user's text, shortened, and safe from being read as a formula."""
-    shown = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
-    shown = shown if len(shown) <= width else shown[: width - 1] + "…"
-    return shown.replace("$", r"\$")

@@ -103,9 +103,9 @@ class Bar:
     def drawn(self, spec: str) -> tuple[float | None, str]:
         if self.value is None or _is_missing(self.value):
             return None, "–"
-        text = _number(self.value, spec)
+        text = as_shown(self.value, spec)
         if not _is_missing(self.low):
-            text += f" <small>({_number(self.low, spec)} to {_number(self.high, spec)})</small>"
+            text += f" <small>({as_shown(self.low, spec)} to {as_shown(self.high, spec)})</small>"
         bar = _span(0, self.value / (self.limit or 1), self.colour)
         return self.value, f'<span class="track">{bar}</span>{text}'
 
@@ -146,7 +146,7 @@ def cell_html(value: Any, spec: str, max_letters: int) -> str:
     if isinstance(value, str):
         return f"<td>{escape(shortened(value, max_letters))}"
     if is_number(value):
-        return f'<td class="number"{_order(value)}>{_number(value, spec)}'
+        return f'<td class="number"{_order(value)}>{as_shown(value, spec)}'
     if isinstance(value, Picture):
         order, inner = value.drawn(spec)
         return f'<td class="picture"{_order(order)}>{inner}'
@@ -162,7 +162,8 @@ def is_number(value: Any) -> bool:
     return value is None or (isinstance(value, _NUMBERS) and not isinstance(value, bool))
 
 
-def _number(value: Any, spec: str) -> str:
+def as_shown(value: Any, spec: str = "") -> str:
+    """A number as a table shows it."""
     if _is_missing(value):
         return "–"
     if spec:

@@ -1,5 +1,9 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from polarspark import InputError, load_classifier, run_job
@@ -93,3 +97,12 @@ def test_a_table_of_labels_needs_an_input(spark, tmp_path):
     (tmp_path / "labels.csv").write_text("item_id,label\n1,yes\n")
     with pytest.raises(InputError, match="input= must name"):
         run_job("train-classifier", spark, labels=tmp_path / "labels.csv", output=tmp_path / "out")
+
+
+def test_a_date_in_the_year_1_does_not_stop_the_report(spark, tmp_path):
+    days = [date(1, 1, 1)] + [date(2020, 1 + n % 12, 1) for n in range(299)]
+    table = pa.table({"item_id": ["a"] * 300, "rating": [1, 4, 5] * 100, "timestamp": days})
+    pq.write_table(table, tmp_path / "in.parquet")
+    result = run_job("detect", spark, input=tmp_path / "in.parquet", output=tmp_path / "out")
+    assert result["rows"]["used"] == 300
+    assert "Over time" in result._repr_html_()
