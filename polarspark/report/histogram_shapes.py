@@ -5,7 +5,7 @@ import numpy as np
 from polarspark.kernels.polarization.gaussians import fit_mixture
 from polarspark.kernels.polarization.shapes import SHAPES
 from polarspark.report.charts import Series
-from polarspark.report.page import Cards, Section
+from polarspark.report.page import Cards, Part, Section
 from polarspark.report.polarization import ItemOverview, Titles, item_card
 
 _MEANINGS = {
@@ -22,7 +22,7 @@ _MIN_BINS_FOR_GAUSSIANS = 5
 def shape_sections(overview: ItemOverview, titles: Titles) -> list[Section]:
     """How many items have each shape, with clear examples."""
     by_ratings = sorted(overview.leaders, key=lambda item: -item["n_ratings"])
-    parts: list[str | Cards] = []
+    parts: list[Part] = []
     for shape in (each for each in SHAPES if each in overview.shape_counts):
         count = overview.shape_counts[shape]
         much_rated = [item for item in by_ratings if item["shape"] == shape][:_CANDIDATES]

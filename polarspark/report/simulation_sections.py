@@ -8,7 +8,7 @@ import pandas as pd
 from polarspark.options.models import Formula
 from polarspark.report import simulation as figures
 from polarspark.report.glossary import name_of_term, term_of
-from polarspark.report.page import Cards, Section
+from polarspark.report.page import Cards, Part, Section
 from polarspark.report.tables import Table
 from polarspark.simulate.grid import KEYS, Record, Simulation
 from polarspark.simulate.records import Setting
@@ -47,7 +47,7 @@ def describe(result: Simulation) -> tuple[list[str], list[Section]]:
             "users run out of their own side's items. In the table, ± is the standard deviation "
             "across users (table 5.3 of Badami's dissertation, 2017)."
         )
-        parts = [
+        parts: list[Part] = [
             *figures.dial_charts(summary),
             _summary_table(summary),
             "Round by round, at one setting of the dial:",

@@ -58,10 +58,10 @@ def count_shifts(softened: Ratings) -> Shifts:
     return Shifts(counts.reshape(width, width), scale, sample.n_ratings < softened.packed.n_ratings)
 
 
-def softening_report(shifts: Shifts, name: str, of: str = "") -> tuple[str, Section]:
-    """A finding and a section. `name` is the method's, and `of` says which ratings were counted."""
+def softening_report(shifts: Shifts, name: str) -> tuple[str, Section]:
+    """A finding and a section. `name` is the method's."""
     scale = shifts.scale
-    of = of or ("a sample of the ratings" if shifts.is_sample else "the ratings")
+    of = "a sample of the input's ratings" if shifts.is_sample else "the input's ratings"
     if shifts.moved:
         share = shifts.moved / shifts.counts.sum()
         finding = (

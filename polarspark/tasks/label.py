@@ -28,7 +28,7 @@ def run(options: LabelJob) -> None:
     store = LabelStore(_store_path(options), create=bool(options.input))
     if options.input:
         # Filling the queue asks the same of an engine as the detect job does.
-        demands = demands_of(DetectJob(**options.pick(DetectJob) | {"output": "."}))
+        demands = demands_of(DetectJob.checked(options.pick(DetectJob) | {"output": "."}))
         with job_session("label", demands) as spark, runtime.workspace():
             _fill(store, spark, options.input, options)
     server, link = labelling_server(store, options.raters, options.host, options.port)
