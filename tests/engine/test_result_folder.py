@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from polarspark import InputError
-from polarspark.engine.paths import LocalPath
+from polarspark.engine.paths import LocalPath, locate
 from polarspark.storage.result_folder import staged
 from polarspark.storage.result_tables import write_table
 
@@ -200,3 +200,25 @@ def test_csv_cells_stay_text(spark, tmp_path):
     with next(tmp_path.glob("table/*.csv")).open(newline="") as file:
         rows = list(csv.reader(file))[1:]
     assert rows == [[each, "[1.0]"] for each in ["'=1+1", "'@SUM(A1)", *ids[2:]]]
+
+
+@pytest.mark.jvm
+@pytest.mark.smoke
+def test_the_same_holds_through_hadoops_file_systems(spark, tmp_path):
+    link = f"fs.viewfs.mounttable.{tmp_path.name.replace('_', '')}.link./data"
+    spark.conf.set(link, tmp_path.as_uri())
+    target = locate(spark, f"viewfs://{tmp_path.name.replace('_', '')}/data/out")
+    spark.conf.unset(link)
+
+    def run(text):
+        with staged(spark, target, ["table:private"], overwrite=True) as folder:
+            finish(folder, text)
+
+    run("old")
+    assert mode(tmp_path / "out") == 0o700
+    (tmp_path / "out").chmod(0o750)
+    run("new")
+    assert (mode(tmp_path / "out"), (target / "table").read_bytes()) == (0o750, b"new")
+    (tmp_path / "out/model/mine.txt").touch()
+    with pytest.raises(InputError, match=r"model/mine\.txt"):
+        run("newer")
