@@ -46,3 +46,5 @@ class RatingsJob(RatingsOptions, ReadingJob):
 
     items: PathText | None = None
     """A table of item_id with title, genres or text, such as MovieLens' movies.csv."""
+    item_columns: Annotated[str | None, BeforeValidator(_as_pairs)] = None
+    """Columns of --items by name or by position from 1, as in item=1,title=3,genres=none."""

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -12,11 +11,18 @@ from pyspark.sql import types as T
 from polarspark.engine import buckets, packed_tables, runtime
 from polarspark.engine.paths import AnyPath
 from polarspark.errors import InputError
-from polarspark.io.ratings.packed import Ratings, Tables
+from polarspark.io.ratings.dealing import deal_by
 from polarspark.io.ratings.reader import as_ratings
+from polarspark.io.ratings.times import micros_of, usual_times
 from polarspark.io.scaled import required_scale
 from polarspark.kernels.polarization.jumps import score_jumps
-from polarspark.kernels.polarization.timeline import MEASURES, MICROS_A_DAY, Periods, by_period
+from polarspark.kernels.polarization.timeline import (
+    MEASURES,
+    MICROS_A_DAY,
+    Periods,
+    by_period,
+    distinct_rows,
+)
 from polarspark.options.detection import Period, TimelineOptions
 from polarspark.polarization.batches import as_lists
 from polarspark.polarization.classifier import Classifier, load_classifier
@@ -54,7 +60,8 @@ def polarization_over_time(
             from a polarspark function, or else the smallest common one that holds the ratings.
         classifier: a model from `train_classifier`, or its folder. Default: the bundled one.
         min_ratings: ratings that an item needs to be flagged as polarized. Every item gets a score.
-        period: the step of the timeline, in UTC. auto takes the shortest that gives at most 60.
+        period: the step of the timeline, in UTC. auto takes the shortest that gives at most 60,
+            a few stray times aside.
         min_jump: the rise of an item's score that counts as a jump.
 
     Returns:
@@ -72,7 +79,8 @@ def polarization_over_time(
     if "timestamp" not in ratings.columns:
         raise InputError("A timeline needs times. Say which column has them: --columns time=NAME.")
     model = runtime.share(spark, load_classifier(classifier, spark))
-    n_timed, days = _extent(ratings)
+    n_timed, first, last = usual_times(ratings.packed)
+    days = (last - first) / MICROS_A_DAY
     fitting = (name for name, length in _DAYS.items() if days / length < _MAX_PERIODS)
     step = next(fitting, "year") if chosen.period == "auto" else chosen.period
     count, tasks = buckets.Spread.of(spark, _BYTES_PER_RATING * n_timed)
@@ -80,19 +88,15 @@ def polarization_over_time(
 
     def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
         for _, table in tables(batches):
-            timed = packed_tables.decoded(table.select(["item_id", "rating", "timestamp"]))
-            for bucket, part in buckets.scatter(timed.drop_null(), "item_id", count):
-                yield bucket, packed_tables.encoded(part)
+            timed = table.select(["item_id", "rating", "timestamp"])
+            timed = timed.drop_null() if timed["timestamp"].null_count else timed
+            yield from deal_by(timed, "item_id", count) if len(timed) else ()
 
     def follow(bucket: int, pieces: list[pa.Table]) -> Iterator[pa.RecordBatch]:
         table = packed_tables.joined(pieces)
-        (items, ids), micros = (
-            packed_tables.coded(table, "item_id"),
-            table["timestamp"].cast(pa.int64()),
-        )
-        rows = by_period(
-            items, packed_tables.numbers(table, "rating"), micros.to_numpy(), step, scale
-        )
+        items, ids = packed_tables.coded(table, "item_id")
+        values = packed_tables.numbers(table, "rating")
+        rows = by_period(items, values, micros_of(table), step, scale)
         columns = [ids.take(rows.items), *_scored(rows, model.value)]
         yield from pa.table(columns, ["item_id", *_COLUMNS]).to_batches(2**16)
 
@@ -104,30 +108,18 @@ def polarization_over_time(
     return scored.select(*kinds, has_jumped.alias("jumped"))
 
 
-def _extent(ratings: Ratings) -> tuple[int, float]:
-    """How many ratings have a time, and over how many days those lie."""
-
-    def ends(tables: Tables) -> Iterator[pa.RecordBatch]:
-        for micros in (table["timestamp"].cast(pa.int64()) for _, table in tables):
-            if n := pc.count(micros).as_py():
-                yield pa.RecordBatch.from_pylist([{"n": n, **pc.min_max(micros).as_py()}])
-
-    by_bucket = ratings.packed.map(ends, "n long, min long, max long", with_times=True)
-    found = runtime.collect(by_bucket).to_pydict()
-    span = max(found["max"], default=0) - min(found["min"], default=0)
-    return sum(found["n"]), span / MICROS_A_DAY
-
-
 def _scored(rows: Periods, model: Classifier) -> list[pa.Array]:
     """The columns of `_COLUMNS`."""
     own, so_far = rows.histograms, rows.running_histograms
+    distinct, which = distinct_rows(np.vstack([own, so_far]))
+    own_scores, running_scores = np.split(model.score(distinct)[which], 2)
     return [
         pa.array(rows.first_days.astype(np.int32), pa.date32()),
         pa.array(own.sum(axis=1).astype(np.int64)),
         as_lists(own),
-        pa.array(model.score(own)),
+        pa.array(own_scores),
         pa.array(so_far.sum(axis=1).astype(np.int64)),
-        pa.array(model.score(so_far)),
+        pa.array(running_scores),
         *(pa.array(rows.running_measures[name], from_pandas=True) for name in MEASURES),
         pa.array(score_jumps(so_far - own, own, model.score)),
     ]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from polarspark.engine import buckets, packed_tables
 
@@ -32,9 +33,6 @@ def _with_own_dictionary(column: pa.Array) -> pa.Array:
     """A part's dictionary must hold only the values that occur in it."""
     if not pa.types.is_dictionary(column.type):
         return column
-    codes = column.indices.to_numpy().astype(np.intp)
-    occurs = np.zeros(len(column.dictionary), bool)
-    occurs[codes] = True
-    new_codes = (np.cumsum(occurs) - 1).astype(column.indices.type.to_pandas_dtype())
-    values = column.dictionary.filter(occurs)
-    return pa.DictionaryArray.from_arrays(new_codes[codes], values, safe=False)
+    renumbered = pc.dictionary_encode(column.indices)
+    values = column.dictionary.take(renumbered.dictionary)
+    return pa.DictionaryArray.from_arrays(renumbered.indices, values, safe=False)

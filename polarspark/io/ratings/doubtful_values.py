@@ -94,7 +94,8 @@ def _refuse_counts(values: np.ndarray, counts: np.ndarray, *, is_signed: bool) -
     reach = top - values[0]
     upper_half = counts[values > values[0] + reach / 2].sum() / counts.sum()
     thins_out = median <= values[0] + reach / 4 and upper_half <= 0.2
-    is_top_used = counts[-1] >= RARE * counts.sum() and counts[-1] > counts[-2]
+    is_common_top = values[-1] in (high for _, high in COMMON)
+    is_top_used = is_common_top and counts[-1] > max(RARE * counts.sum(), counts[-2] - 1)
     goes_on = top > 100 and len(values) > MAX_BINS and values[-1] % 50 != 0
     if (thins_out or goes_on) and not is_top_used:
         raise InputError(

@@ -30,11 +30,13 @@ def by_period(
 ) -> Periods:
     """From all the ratings of some items: item numbers, values, and microseconds since 1970."""
     by_time = np.argsort(micros)
-    order = by_time[np.argsort(items[by_time] * np.int64(len(items)) + np.arange(len(items)))]
+    narrow = items.astype(np.min_scalar_type(items.max()))  # up to 16 bits get a radix sort
+    order = by_time[np.argsort(narrow[by_time], kind="stable")]
     items, micros = items[order], micros[order]
     levels, values = pd.factorize(ratings[order], sort=True)
     centred = scale.to_unit(values) - 0.5
-    days = first_days(micros // MICROS_A_DAY, period)
+    days = micros // MICROS_A_DAY
+    days = first_days(np.arange(days.min(), days.max() + 1), period)[days - days.min()]
     starts = np.flatnonzero(_changes(items) | _changes(days))
 
     cells = np.ones(len(items)), levels, np.r_[starts, len(items)]
@@ -47,6 +49,14 @@ def by_period(
     so_far = pd.DataFrame(sums).groupby(items[starts]).cumsum().to_numpy()
     measures = _measures(so_far[:, 1:6] / so_far[:, :1], scale)
     return Periods(items[starts], days[starts], histograms, so_far[:, 6:], measures)
+
+
+def distinct_rows(histograms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct histograms, and which of them each one is. Small ones repeat all the time."""
+    which, hashes = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(histograms), index=False))
+    example = np.empty(len(hashes), int)
+    example[which] = np.arange(len(which))
+    return histograms[example], which
 
 
 def first_days(days: np.ndarray, period: str) -> np.ndarray:
