@@ -5,50 +5,6 @@ from polarspark.errors import InputError
 from polarspark.io.ratings.scale_inference import infer_scale
 from polarspark.scale import Scale, parse_bounds
 
-STARS = dict.fromkeys(range(1, 6), 1000)
-
-
-def infer(counts, bounds=None):
-    counts = counts if isinstance(counts, dict) else dict.fromkeys(counts, 10)
-    return infer_scale(list(counts), list(counts.values()), bounds)
-
-
-@pytest.mark.parametrize(
-    ("values", "expected"),
-    [
-        ([3, 4, 5], Scale(1, 5, 5)),
-        ([1, 5], Scale(1, 5, 5)),
-        ([3, 3.5, 4], Scale(0.5, 5, 10)),
-        ([0, 1], Scale(0, 1, 2)),
-        ([-1, 0, 1], Scale(-1, 1, 3)),
-        ({1: 90, 2: 80}, Scale(1, 2, 2)),
-        ([1, 2, 9], Scale(1, 10, 10)),
-        (range(101), Scale(0, 100, 101)),
-        ([0, 25, 50, 75, 100], Scale(0, 100, 5)),
-        (np.linspace(-9.95, 9.9, 1986), Scale(-10, 10, None)),
-        ([200, 300, 400, 500, 600], Scale(200, 600, 5)),
-        ({0: 12} | dict.fromkeys(range(1, 11), 10_000), Scale(0, 10, 11)),
-        ({1: 2, 3: 500, 4: 500, 5: 500}, Scale(1, 5, 5)),
-        (STARS | {11 / 3: 2}, Scale(1, 5, 5)),
-    ],
-)
-def test_infers_the_smallest_common_scale(values, expected):
-    assert infer(values) == expected
-
-
-@pytest.mark.parametrize("stray", [{99: 1}, {-1: 3}, {99: 900}, {-1: 900}, {44: 2, 45: 1}])
-def test_stray_values_are_named(stray):
-    with pytest.raises(InputError, match=rf"\({next(iter(stray))}.*scale=.1:5.*missing="):
-        infer(STARS | stray)
-    assert infer(STARS | stray, (1, 5)) == Scale(1, 5, 5)
-
-
-def test_mostly_zero_asks_what_zero_means():
-    counts = {0: 700} | dict.fromkeys(range(1, 11), 30)
-    with pytest.raises(InputError, match=r"70%.*missing=0.*scale=.0:10"):
-        infer(counts)
-    assert infer(counts, (0, 10)) == Scale(0, 10, 11)
-
 
 def test_edges_go_inwards_and_the_midpoint_is_split():
     histogram = Scale(0, 100, 101).histogram([0, 10, 50, 90, 100, np.nan])

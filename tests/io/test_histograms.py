@@ -68,3 +68,11 @@ def test_bad_rows_are_counted(load):
 def test_unusable_headers(load, header, options, message):
     with pytest.raises(InputError, match=message):
         load(f"{header}\na{',1' * header.count(',')}\n", **options)
+
+
+def test_levels_named_by_words_take_values(load):
+    text = "item,Yea,Aye,Nay,Absent\nbill,3,4,5,9\n"
+    with pytest.raises(InputError, match="values="):
+        load(text)
+    frame = load(text, values="yea=1,aye=1,nay=0").frame
+    assert (scale_of(frame), frame.first().histogram) == (Scale(0, 1, 2), [5, 7])

@@ -210,7 +210,9 @@ def test_inputs_without_users_or_without_ratings(load):
 
 
 @pytest.mark.smoke
-@pytest.mark.parametrize("kind", ["parquet", "orc", "json", "table"])
+@pytest.mark.parametrize(
+    "kind", ["parquet", pytest.param("orc", marks=pytest.mark.jvm), "json", "table"]
+)
 def test_ids_keep_their_value_and_type(spark, tmp_path, kind):
     given = [(2**62 + n, str(uuid.UUID(int=n)), float(n)) for n in (1, 3, 5)]
     frame = spark.createDataFrame(given, "user_id long, item_id string, rating float")

@@ -14,7 +14,7 @@ from polarspark.io.ratings.cell_values import CellValues, level_of
 from polarspark.io.ratings.reader import as_ratings, bounds_of
 from polarspark.io.ratings.scale_inference import infer_scale
 from polarspark.io.scaled import on_scale, scale_of
-from polarspark.io.table import row_counts, typed_table
+from polarspark.io.table import cells, row_counts, typed_table
 from polarspark.io.table.columns import ITEM, Field, TableSpec
 from polarspark.io.table.raw_table import Input, RawTable, open_table
 from polarspark.io.table.row_counts import Loaded
@@ -166,9 +166,9 @@ def _scale(name: str, levels: list[float], given: str | None) -> Scale:
 
 def _reject_bad_counts(rows: DataFrame, counts: Column) -> DataFrame:
     is_bad = F.exists(counts, lambda n: (n < 0) | (n > _MAX_COUNT) | (n != F.rint(n)))
-    is_total = F.col("item_id").cast("string").rlike(r"(?i)^(grand )?totals?:?$")
+    is_total = F.col("item_id").cast("string").rlike(cells.TOTALS_LABEL)
     fault = (
-        F.when(is_total, "skipped row of totals")
+        F.when(is_total, cells.ROW_OF_TOTALS)
         .when(is_bad, "a count is negative, fractional or too large")
         .when(F.array_max(counts) == 0, row_counts.empty("histogram"))
     )

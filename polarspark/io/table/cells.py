@@ -17,6 +17,8 @@ from polarspark.io.formats.decoding import contains
 
 Converted = tuple[pa.Array, np.ndarray]
 TIME_TYPE = pa.timestamp("us", "UTC")
+TOTALS_LABEL = r"(?i)^((grand )?totals?|sum|mean|average|median):?$"
+ROW_OF_TOTALS = "skipped row of totals"
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 _NO_VALUE = r"^(?i:|na|n/a|#n/a|nan|null|none|nat|\\n|-|–|—|\?|\.)$"

@@ -12,10 +12,10 @@ from polarspark.io.ratings.answer_words import Answer, answer_of, is_no_answer, 
 from polarspark.io.ratings.cell_values import CellValues, level_of, listed
 from polarspark.io.ratings.common_scales import Ends, ends_of
 from polarspark.io.ratings.doubtful_values import NO_ANSWER_CODES
-from polarspark.io.ratings.survey_exports import Row
+from polarspark.io.ratings.survey_exports import Row, bookkeeping_columns
 from polarspark.io.table import cells
 from polarspark.options.ratings import RatingsOptions
-from polarspark.scale import parse_bounds
+from polarspark.scale import MAX_BINS, parse_bounds
 
 _ENOUGH_CELLS = 20  # to tell a column's own scale
 _MOST_OUTSIDE = 0.25
@@ -41,6 +41,48 @@ class CellJudge:
         for cell, count in Counter(filter(None, column)).items():
             votes[self._judged(cell)] += count
         return votes[True] >= votes[False]
+
+    def is_rated(self, column: Row) -> bool:
+        """As `are_answers`; but with --values, whether that names any of its cells."""
+        if self._given.is_complete and any(column):
+            return any(map(self._given.names, set(filter(None, column))))
+        return self.are_answers(column)
+
+
+def choose_items(
+    wanted: list[int],
+    names: Sequence[str],
+    columns: Sequence[Row],
+    judge: CellJudge,
+    options: RatingsOptions,
+    where: str,
+) -> list[int]:
+    """The `wanted` positions that hold answers, and are no survey tool's own."""
+    bookkeeping = bookkeeping_columns(names)
+    questions = [at for at in wanted if names[at] not in bookkeeping]
+    answered = [at for at in questions if judge.is_rated(columns[at])]
+    unknown = _longest_battery({at: columns[at] for at in sorted(set(questions) - set(answered))})
+    # Where most answers are in words that are not known, the reader asks what those are worth.
+    if len(unknown) > max(sum(any(columns[at]) for at in answered), 1) and not options.values:
+        return unknown
+    items = answered if len(answered) > 1 else questions
+    if len(items) < 2 or len({names[at] for at in items}) < len(items):
+        raise InputError(f"{where} needs a column for each item, each under its own name.")
+    if not (options.values or options.counts):
+        _refuse_other_scales({names[at]: columns[at] for at in items}, options, where)
+    return items
+
+
+def _longest_battery(columns: Mapping[int, Row]) -> list[int]:
+    """The most columns that offer a few choices, and have one of them in common."""
+    offering: dict[str, list[int]] = {}
+    for at, column in columns.items():
+        seen = Counter(filter(None, column))
+        for choice, _ in (
+            seen.most_common(3) if len(seen) <= min(MAX_BINS, seen.total() / 2) else ()
+        ):
+            offering.setdefault(choice, []).append(at)
+    return max(offering.values(), key=len, default=[])
 
 
 def excluded_columns(names: Sequence[str], parts: Sequence[str], where: str) -> set[str]:
@@ -68,7 +110,7 @@ def _wildcard(pattern: str) -> str:
     return ".*".join(map(re.escape, pattern.split("*")))
 
 
-def refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, where: str) -> None:
+def _refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, where: str) -> None:
     """Age, or a yes or no among five levels, would decide the scale or be misread on it."""
     counted = {name: Counter(filter(None, column)) for name, column in columns.items()}
     counted = {name: seen for name, seen in counted.items() if seen.total() >= _ENOUGH_CELLS}

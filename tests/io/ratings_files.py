@@ -1,0 +1,23 @@
+"""Small inputs for the tests of what ratings mean."""
+
+import csv
+import io
+
+from polarspark.io.ratings.reader import load_ratings
+from polarspark.options.ratings import RatingsOptions
+
+
+def as_csv(rows, separator=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    return text.getvalue()
+
+
+def load_rows(spark, folder, rows, separator=",", **options):
+    path = folder / "input.csv"
+    path.write_text(as_csv(rows, separator), encoding="utf-8", newline="")
+    return load_ratings(spark, path, RatingsOptions.checked(options))
+
+
+def by_pair(frame):
+    return {(row[0], row[1]): row[2] for row in frame.collect()}
