@@ -35,7 +35,8 @@ def no_answer_codes(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return np.zeros(len(values), dtype=bool)
     is_far = np.maximum(rest[0] - values, values - rest[-1]) > 2 * (rest[-1] - rest[0])
     # A signed scale has a 0, and reaches about as far below it as above.
-    is_one_sided = counts.sum() >= EVIDENCE and rest[0] >= 0 and rest[-1] > -3 * values[0]
+    is_lopsided = rest[-1] != -values[0] if rest[0] > 0 else rest[-1] > -3 * values[0]
+    is_one_sided = counts.sum() >= EVIDENCE and rest[0] >= 0 and is_lopsided
     is_negative_code = (is_small_negative & is_one_sided) | ((values == -1) & (rest[0] > 0))
     return (is_listed & is_far) | is_negative_code
 
@@ -112,17 +113,23 @@ def _refuse_codes(values: np.ndarray, counts: np.ndarray) -> None:
     if counts.sum() < EVIDENCE or not are_few or used[-1] - used[0] > 20:
         return
     is_symmetric = np.array_equal(used, used[0] + used[-1] - used[::-1])
-    if np.diff(used).max() > 2 and not is_symmetric and (values[0], values[-1]) not in COMMON:
-        shares = ", ".join(
-            f"{value:g} ({count:,.0f})" for value, count in zip(values, counts, strict=True)
+    if np.diff(used).max() <= 2 or is_symmetric or (values[0], values[-1]) in COMMON:
+        return
+    seen = ", ".join(f"{v:g} ({n:,.0f})" for v, n in zip(values, counts, strict=True))
+    before_gap = used[: np.diff(used).argmax() + 1]
+    if len(before_gap) > 3:  # such as 1 to 5, and 8 for "don't know"
+        cure = f"those above {before_gap[-1]:g} mean 'not rated', pass --missing "
+        cure += (
+            f"{_listed(values[values > before_gap[-1]], ',')}. For any other meaning, use --values"
         )
+    else:
         first, second = np.sort(values[np.argsort(-counts, kind="stable")[:2]])
-        raise InputError(
-            f"The ratings have gaps, as codes do: {shares}. Say which codes are ratings and what "
-            f'each is worth, as in --values "{first:g}=1,{second:g}=0"; any other is then not '
-            "rated. Or name those that mean 'not rated' with --missing. If they are all ratings, "
-            "give their --scale MIN:MAX."
-        )
+        cure = "they are codes, say which are ratings and what each is worth, as in --values "
+        cure += f'"{first:g}=1,{second:g}=0"; any other is then not rated'
+    raise InputError(
+        f"The ratings have gaps, as codes do: {seen}. If {cure}. If they are all ratings, give "
+        "their --scale MIN:MAX."
+    )
 
 
 def _refuse_zeros(values: np.ndarray, counts: np.ndarray) -> None:

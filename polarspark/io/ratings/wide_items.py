@@ -78,10 +78,9 @@ def _longest_battery(columns: Mapping[int, Row]) -> list[int]:
     offering: dict[str, list[int]] = {}
     for at, column in columns.items():
         seen = Counter(filter(None, column))
-        for choice, _ in (
-            seen.most_common(3) if len(seen) <= min(MAX_BINS, seen.total() / 2) else ()
-        ):
-            offering.setdefault(choice, []).append(at)
+        if len(seen) <= min(MAX_BINS, seen.total() / 2):
+            for choice in seen:
+                offering.setdefault(choice, []).append(at)
     return max(offering.values(), key=len, default=[])
 
 
@@ -130,7 +129,7 @@ def _refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, wh
         examples = [f"{name} ({counted[name].most_common(1)[0][0]})" for name in names]
         flag = ",".join([*options.exclude_columns, *names]).replace("`", "*").replace('"', "*")
         raise InputError(
-            f"Most columns of {where} have answers from {low:g} to {high:g}, but not "
+            f"Most columns of {where} fit a scale of {low:g} to {high:g}, but not "
             f'{listed(examples)}. Leave out what is no item with `--exclude-columns "{flag}"`. To '
             "put them all on one scale, give --scale MIN:MAX for numbers, or --values for words."
         )
