@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 def as_text(ids: pa.Array) -> pa.Array:
     """Ids in the form in which they are hashed and ordered."""
-    if pa.types.is_binary(ids.type):
+    if pa.types.is_binary(ids.type) or pa.types.is_large_binary(ids.type):
         return pa.array([value.hex() for value in ids.to_pylist()], pa.string())
     return ids.cast(pa.string())
 
