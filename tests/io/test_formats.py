@@ -170,6 +170,19 @@ def test_labelled_codes(spark, read, tmp_path, suffix):
     assert open_table(spark, path, SURVEY, ReadOptions()).wordings == {"q1": "Taxes are too high"}
 
 
+def test_a_survey_in_spss_by_its_codes_or_by_its_labels(spark, tmp_path):
+    frame = pd.DataFrame({"id": [1, 2, 3], "q1": [1, 3, 8], "q2": [3, 2, 1]})
+    labels = dict.fromkeys(["q1", "q2"], ANSWERS)
+    pyreadstat.write_sav(frame, tmp_path / "survey.sav", variable_value_labels=labels)
+
+    def ratings(**options):
+        found = polarspark.read_ratings(spark, tmp_path / "survey.sav", format="wide", **options)
+        return [row.rating for row in sorted(found.collect())]
+
+    assert ratings(scale="1:3") == [1, 3, 3, 2, 1]
+    assert ratings(values="agree=1,disagree=0") == [0, 1, 1, 0]
+
+
 @pytest.mark.parametrize(
     ("content", "expected"),
     [

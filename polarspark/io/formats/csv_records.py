@@ -115,7 +115,8 @@ def _well_quoted(lines: pa.Array, layout: Layout) -> tuple[Records, int] | None:
     if not pc.all(pc.match_substring_regex(written, f"^{cell}(?:{mark}{cell})*$")).as_py():
         return None
     is_filled = cells.mask(pc.not_equal(written, ""))
-    written, names = written.filter(is_filled), list(map(str, range(len(layout.names))))
+    written = written.filter(pa.array(is_filled))
+    names = list(map(str, range(len(layout.names))))
     text = pc.binary_join(pa.ListArray.from_arrays([0, len(written)], written), "\n")[0].as_buffer()
     try:
         table = arrow_csv.read_csv(
