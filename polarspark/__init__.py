@@ -20,4 +20,6 @@ def _names_by_module() -> dict[str, list[str]]:
     return names
 
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_names_by_module())
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__, submodules=["ml", "mlflow"], submod_attrs=_names_by_module()
+)

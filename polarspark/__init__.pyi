@@ -1,5 +1,7 @@
 """The public names. Editors read this list, and so does `__init__.py`."""
 
+from . import ml as ml
+from . import mlflow as mlflow
 from .divides.camps import Camps as Camps
 from .divides.camps import find_camps as find_camps
 from .engine.embedded import embedded_session as embedded_session

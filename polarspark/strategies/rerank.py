@@ -135,7 +135,7 @@ def reranked(
     schema = list_schema(candidates.schema["user_id"], candidates.schema["item_id"].dataType)
     for name, data_type in DIAL_COLUMNS.items():
         schema = schema.add(name, data_type)
-    names = schema.add("plain_rank", "int").names
+    names = schema.add("plain_rank", "integer").names
 
     def select(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         catalogue, other_side, settings = shared.value

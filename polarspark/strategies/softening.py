@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -135,6 +136,18 @@ def _soften(table: pa.Table, rule: Softening) -> pa.Table:
     softened = rule.apply(original, (users, items), rule.users(user_ids), rule.items(item_ids))
     columns = dict(zip(table.column_names, table.columns, strict=True))
     return pa.table(columns | {"rating": softened, "original_rating": original})
+
+
+def soften_rows(rule: Softening, users: pa.Array, items: pa.Array, ratings: pa.Array) -> pa.Array:
+    """For rows that nobody has checked. One with a null, or off the scale, stays as it is."""
+    on_scale = pc.and_(
+        pc.greater_equal(ratings, rule.scale.low), pc.less_equal(ratings, rule.scale.high)
+    )
+    usable = pc.and_(on_scale, pc.and_(users.is_valid(), items.is_valid())).fill_null(False)
+    table = pa.table({"user_id": users, "item_id": items, "rating": ratings}).filter(usable)
+    if not len(table):
+        return ratings
+    return pc.replace_with_mask(ratings, usable, _soften(table, rule)["rating"].combine_chunks())
 
 
 def item_scores(items: DataFrame, ratings: DataFrame | None = None) -> ItemScores:

@@ -59,3 +59,15 @@ def test_a_recommender_without_its_ratings_is_refused(spark, tmp_path):
     max(tmp_path.glob("m/histories/*.parquet"), key=lambda file: file.stat().st_size).unlink()
     with pytest.raises(InputError, match="is damaged"):
         polarspark.load_model(spark, tmp_path / "m")
+
+
+def test_a_model_is_private_and_a_failed_save_leaves_nothing(saved, tmp_path):
+    def fail(folder):
+        assert not (folder / "model.json").exists()
+        (folder / "half").write_bytes(b"")
+        raise OSError("No space left")
+
+    with pytest.raises(OSError, match="No space left"):
+        model_files.save_model(None, tmp_path / "failed", "test", {}, {}, write_tables=fail)
+    assert list(tmp_path.iterdir()) == [saved]
+    assert saved.stat().st_mode & 0o077 == 0

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -28,7 +29,7 @@ def describe_restrictions(run: Run, tables: dict[str, Any], catalogue: Catalogue
         if table is None:
             continue
         ids = distinct_items(table)
-        unknown = ids.filter(catalogue.numbers(ids) < 0)
+        unknown = ids.filter(pa.array(catalogue.numbers(ids) < 0))
         if len(unknown):
             run.findings.append(
                 f"{len(unknown):,} of the {len(ids):,} items of --{name} are unknown here, such "
