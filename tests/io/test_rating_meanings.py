@@ -94,6 +94,18 @@ def test_dislikes_are_never_counted_as_clicks(load):
     assert loaded.counts.rejected == {"marked as missing": 1}
 
 
+def test_words_are_not_put_on_a_scale_that_they_do_not_fill(load):
+    with pytest.raises(InputError, match=r"-1 to 1, not 1:5.*Agree=NUMBER"):
+        load(long_rows(["Agree", "Agree", "Neutral"]), scale="1:5")
+
+
+def test_times_are_not_taken_for_ratings(load):
+    rows = [(n % 3, f"i{n}", 1_600_000_000 + n) for n in range(9)]
+    with pytest.raises(InputError, match="rating=none,time=3"):
+        load(rows)
+    assert load(rows, columns="rating=none,time=3").frame.columns[2:] == ["timestamp"]
+
+
 def test_words_beyond_the_first_rows_shape_the_scale(spark):
     words = "CASE WHEN id < 6000 THEN 'Agree' ELSE 'Strongly disagree' END AS rating"
     ratings = polarspark.read_ratings(
@@ -128,6 +140,18 @@ def test_counts_add_up_and_stay_counts_when_derived(load, spark):
     assert derived.packed.typical_count == pytest.approx(64)
 
 
+def test_models_follow_what_people_play_most(spark):
+    """Everyone has tried items of both halves, so only the counts tell their taste."""
+    rng = np.random.default_rng(0)
+    tried = [(user, int(item)) for user in range(200) for item in rng.choice(40, 12, replace=False)]
+    rows = [(u, i, rng.lognormal(5 if u % 2 == i % 2 else 0, 0.5)) for u, i in tried]
+    hours = spark.createDataFrame(rows, "user_id int, item_id int, hours double")
+    with polarspark.workspace():
+        ratings = polarspark.read_ratings(spark, hours, counts=True)
+        lists = polarspark.fit(ratings, "ease").recommend(3).collect()
+    assert np.mean([row.user_id % 2 == row.item_id % 2 for row in lists]) > 0.95
+
+
 def test_a_log_of_events_is_counted_by_its_rows_or_by_their_worth(load):
     events = [("user", "item", "event"), *[("a", "x", "view")] * 3, ("a", "y", "buy")]
     assert by_pair(load(events, counts=True).frame) == {("a", "x"): 3, ("a", "y"): 1}
@@ -146,7 +170,7 @@ def test_counts_of_a_pair_are_summed_in_any_order():
 
 def test_weights_are_damped_and_have_no_unit():
     hours = np.array([0.001, 2, 6, 2046])
-    assert count_weights(hours, 2) == pytest.approx([0.5, 1, 1.5, 5.5], abs=0.001)
+    assert count_weights(hours, 2) == pytest.approx([0, 1, 2, 10], abs=0.001)
     assert count_weights(60 * hours, 120) == pytest.approx(count_weights(hours, 2))
     assert counts_of(count_weights(hours, 2), 2) == pytest.approx(hours, rel=0.001)
 

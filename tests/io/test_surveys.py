@@ -50,7 +50,7 @@ def test_qualtrics(load, has_import_ids):
     loaded = load([names, wording, *ids, *rows])
     assert by_pair(loaded.frame) == expected(["Q1", "Q2", "Q3"], "R_{}".format)
     assert loaded.counts.read == 90
-    assert loaded.counts.notes["titles"] == {"Q1": "Tax?", "Q2": "Rail, or road?", "Q3": "Parks?"}
+    assert loaded.frame.titles == {"Q1": "Tax?", "Q2": "Rail, or road?", "Q3": "Parks?"}
     assert loaded.counts.notes["unused_columns"] == ["Status", "Progress", "Finished", "Q4"]
 
 
@@ -102,6 +102,11 @@ def test_words_of_another_language_are_asked_about(load):
         load(rows)
     loaded = load(rows, values={word: n for n, word in enumerate(GERMAN) if n})
     assert (by_pair(loaded.frame), loaded.counts.read) == (expected("ABC"), 90)
+
+
+def test_a_question_where_several_choices_are_ticked_is_no_item(load):
+    rows = [[*row, ["1", "1,3", "1,2,4"][n % 3]] for n, row in enumerate(ANSWERS)]
+    assert by_pair(load([["A", "B", "C", "Pets"], *rows]).frame) == expected("ABC")
 
 
 def test_columns_are_excluded_by_name_or_pattern():

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,6 +26,7 @@ from polarspark.io.ratings.common_scales import Ends
 from polarspark.io.table import cells, row_counts
 from polarspark.io.table.raw_table import RawTable
 from polarspark.options.ratings import RatingsOptions
+from polarspark.scale import parse_bounds
 
 NOT_MAPPED = "skipped value that is not mapped"
 
@@ -41,6 +43,7 @@ _LEVEL = re.compile(
 _PAIR = re.compile(r"\s*(.+?)\s*=\s*([+-]?(?:\d+\.?\d*|\.\d+))\s*(?:,\s*|$)")
 
 
+@lru_cache(2**16)
 def level_of(text: str) -> float | None:
     """The number in `4`, `4,5`, `ratings_4`, `4 stars`, `4/5`, `4 - agree` or `agree (4)`."""
     match = _LEVEL.fullmatch(text.strip().replace("−", "-"))
@@ -118,6 +121,11 @@ def find_values(raw: RawTable, options: RatingsOptions) -> tuple[CellValues | No
     if is_no_number.sum() <= options.max_unreadable * len(is_no_number) and not is_no_number.all():
         return None, []
     ratings, bounds = _understand(_all_cells(raw), raw, options.max_unreadable)
+    if bounds and options.scale and bounds != parse_bounds(options.scale):
+        raise InputError(
+            f"The words of {raw.name} make a scale of {bounds[0]:g} to {bounds[1]:g}, not "
+            f"{options.scale}. Give each its rating with --values {_example(list(ratings))}."
+        )
     by_key = {key_of(cell): rating for cell, rating in ratings.items()}
     values = CellValues(by_key, False, options.missing, bounds)
     in_order = sorted(ratings, key=lambda cell: (ratings[cell], cell))
@@ -171,16 +179,13 @@ def _understand(seen: Counter[str], raw: RawTable, max_unreadable: float) -> _Un
     n_unexplained += sum(seen[cell] for cell, level in levels.items() if not low <= level <= high)
     if ratings and n_unexplained <= few:
         return ratings, bounds
-    example = ",".join(f"{cell}=NUMBER" for cell in words[:5] if len(cell) < 40) or "WORD=NUMBER"
-    other_column = (
-        ""
-        if raw.notes.get("format") == "wide"
-        else (" If the ratings are in another column, pass --columns rating=NAME.")
-    )
+    otherwise = "If the ratings are in another column, name or number it: --columns rating=NAME."
+    if raw.notes.get("format") == "wide":
+        otherwise = "If some columns are no items, name them with --exclude-columns."
     raise InputError(
         f"{raw.name} has words for ratings, and what they are worth is not plain: "
         f"{listed([f'{cell[:40]} ({n:,})' for cell, n in seen.most_common()])}. Give each its "
-        f'rating with --values "{example}"; any other is then not rated.{other_column}'
+        f"rating with --values {_example(words)}; any other is then not rated. {otherwise}"
     )
 
 
@@ -198,5 +203,12 @@ def _on_one_scale(answers: dict[str, Answer], seen: Counter[str], few: float) ->
     return ratings, ladder_ends(len(ladders[0]))
 
 
+def _example(words: list[str]) -> str:
+    pairs = [f"{word}=NUMBER" for word in words[:7] if len(word) < 40]
+    return f'"{",".join(pairs) or "WORD=NUMBER"}"'
+
+
 def listed(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
+    shown = (name if len(name) <= 60 else name[:57] + "..." for name in names[:_MOST_LISTED])
+    rest = len(names) - _MOST_LISTED
+    return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")

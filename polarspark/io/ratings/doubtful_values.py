@@ -13,12 +13,14 @@ NO_ANSWER_CODES = (
     *(-9999, -999, -99, -98, -88, -77, -9, 66, 77, 88, 97, 98, 99),
     *(777, 888, 997, 998, 999, 9999),
 )
+_SECONDS_IN_1990 = 6.3e8
 _CLIFF = 10  # so many times more ratings just inside an end than beyond it
 
 
 def refuse_doubtful(values: np.ndarray, counts: np.ndarray) -> None:
     """In this order, since a code for "no answer" looks like a long tail, and that like strays."""
     _refuse_strays(no_answer_codes(values, counts), values, counts)
+    _refuse_times(values, counts)
     _refuse_counts(values[values > 0], counts[values > 0], is_signed=values[0] < 0)
     _refuse_codes(values, counts)
     _refuse_strays(_cut_off(values, counts), values, counts)
@@ -84,6 +86,16 @@ def _core(counts: np.ndarray) -> np.ndarray:
     """The places of the values that remain without the lowest and the highest 1%."""
     share = counts / counts.sum()
     return np.flatnonzero((np.cumsum(share) >= RARE) & (np.cumsum(share[::-1])[::-1] >= RARE))
+
+
+def _refuse_times(values: np.ndarray, counts: np.ndarray) -> None:
+    """Without a header, the third column of user, item and time is taken for the rating."""
+    if values[_core(counts)[0]] > _SECONDS_IN_1990:
+        raise InputError(
+            f"The ratings look like times, such as {values[-1]:.0f}. If each row is just a click, "
+            "name the columns, as in --columns rating=none,time=3. If they are ratings, give their "
+            "--scale MIN:MAX."
+        )
 
 
 def _refuse_counts(values: np.ndarray, counts: np.ndarray, *, is_signed: bool) -> None:

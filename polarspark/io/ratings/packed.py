@@ -6,7 +6,7 @@ a DataFrame for whoever wants rows, and has `packed` for code that can work on t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -87,7 +87,7 @@ class PackedRatings:
                 yield from plain.to_batches(packed_tables.BATCH_ROWS)
 
         frame = self.map(unpack, self.schema, with_times="timestamp" in names)
-        return Ratings.of(frame, packed=self, scale=self.scale)
+        return Ratings.of(frame, packed=self, scale=self.scale, titles={})
 
 
 class Ratings(Scaled):
@@ -95,10 +95,11 @@ class Ratings(Scaled):
 
     It holds its own copy of them, so its input is read once and may then change or go. Anything
     derived from it, by a filter or a union say, is a plain DataFrame and is checked like any other.
-    `scale` is None for clicks and for counts.
+    `scale` is None for clicks and for counts. `titles` has the wording of a survey's questions.
     """
 
     packed: PackedRatings
+    titles: Mapping[str, str]
 
     def release(self) -> None:
         """Free the copy now. Neither this DataFrame nor one derived from it can be used again."""

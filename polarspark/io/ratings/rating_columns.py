@@ -59,7 +59,7 @@ def open_ratings(
     if len(fitting) == 1 and (options.values or (options.counts and _is_amount(fitting[0]))):
         return _with_rating(spark, data, options, raw.names.index(fitting[0])), options.counts
     if fitting or options.values:
-        raise _which_column(raw, (fitting or ["NAME"])[0], options)
+        raise _which_column(raw, fitting, options)
     amounts = [name for name in unused if _is_amount(name) and _are_numbers(filled[name])]
     remarks = [
         f"The column {name} is not used. --counts would weigh by it." for name in amounts[:1]
@@ -101,7 +101,8 @@ def _could_be_meant(name: str, column: Sequence[str], options: RatingsOptions) -
     return has_dislikes and 1 < len(distinct) <= _MOST_ANSWERS
 
 
-def _which_column(raw: RawTable, name: str, options: RatingsOptions) -> InputError:
+def _which_column(raw: RawTable, fitting: list[str], options: RatingsOptions) -> InputError:
+    name, candidates = (fitting or ["NAME"])[0], " or ".join(fitting[:6])
     chosen = f"--columns {options.columns + ',' if options.columns else ''}rating="
     if options.counts or options.values:
         return InputError(
@@ -110,8 +111,9 @@ def _which_column(raw: RawTable, name: str, options: RatingsOptions) -> InputErr
             + ("." if options.values else f"; or count each row once with {chosen}none.")
         )
     return InputError(
-        f"{raw.name} has no rating column, but {name} could be one. If it is, pass {chosen}{name}, "
-        f"with --counts if it says how much; if each row is just a click, {chosen}none."
+        f"{raw.name} has no rating column, but {candidates} could be one. If it is, pass "
+        f"{chosen}{name}, with --counts if it says how much; if each row is just a click, "
+        f"{chosen}none."
     )
 
 
@@ -140,7 +142,8 @@ def typed_counts(raw: RawTable, options: RatingsOptions) -> typed_table.TypedTab
     what = (
         f"The column {source} holds counts" if source else "Each user's rows of an item are counted"
     )
-    notes = raw.notes | {"remarks": [*raw.notes.get("remarks", ()), f"{what}: more counts more."]}
+    said = [] if source == "count" else [f"{what}: each is a like, and more counts more."]
+    notes = raw.notes | {"remarks": [*raw.notes.get("remarks", ()), *said]}
     counted = replace(raw, columns=columns | {"count": source or "rows"}, notes=notes)
     return typed_table.typed(with_step(counted, as_count), spec, options)
 

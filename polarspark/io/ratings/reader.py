@@ -137,7 +137,9 @@ def load_ratings(spark: SparkSession, data: Input, options: RatingsOptions) -> L
         if beyond := sorted({v for v in tally.values if not scale.low <= v <= scale.high}):
             notes["remarks"].append(f"Ratings such as {beyond[-1]:.9g} count as the scale's end.")
             packed = packed.then(partial(_clipped, scale=scale), table.schema.fields)
-    return Loaded(packed.rows(), replace(account, notes=notes))
+    ratings = packed.rows()
+    ratings.titles = notes.get("titles", {})
+    return Loaded(ratings, replace(account, notes=notes))
 
 
 def _check(account: RowCounts, options: RatingsOptions) -> None:

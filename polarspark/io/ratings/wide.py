@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 from polarspark.errors import InputError
 from polarspark.io.formats.base import Parser
-from polarspark.io.ratings.cell_values import listed
+from polarspark.io.ratings.cell_values import CellValues, listed
 from polarspark.io.ratings.survey_exports import Row, whole_header
 from polarspark.io.ratings.wide_items import CellJudge, choose_items, excluded_columns
 from polarspark.io.table import cells, typed_table
@@ -51,7 +51,10 @@ def open_wide(spark: SparkSession, data: Input, options: RatingsOptions) -> RawT
             f"{wide.name} has no user column, and only the rows of one text file can be "
             "numbered. Say which column it is with --columns user=NAME."
         )
-    rows, judge = wide.head()[: max(_JUDGED_CELLS // len(wide.names), 50)], CellJudge(options)
+    rows, judge = (
+        wide.head()[: max(_JUDGED_CELLS // len(wide.names), 50)],
+        CellJudge(CellValues.given(options)),
+    )
     names, wordings, header_rows = whole_header(wide.names, rows, judge.are_answers)
     columns = list(zip(*rows[len(header_rows) :], strict=True)) or [()] * len(names)
     excluded = excluded_columns(names, options.exclude_columns, wide.name)

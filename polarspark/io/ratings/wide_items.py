@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,34 +20,37 @@ from polarspark.scale import MAX_BINS, parse_bounds
 
 _ENOUGH_CELLS = 20  # to tell a column's own scale
 _MOST_OUTSIDE = 0.25
+_MOST_TEXT = 0.1
+_CHOICES = re.compile(r"\d\d?(,\d\d?){2,}")  # of a question where several can be ticked
 
 
+@lru_cache(2**16)
+def _is_answer(cell: str) -> bool | None:
+    """Whether a cell holds a number or an answer word; None if it says that there is no answer."""
+    if cells.is_blank(cell) or is_no_answer(cell):
+        return None
+    return level_of(cell) is not None or answer_of(cell) is not None or cells.is_grouped(cell)
+
+
+@dataclass(frozen=True)
 class CellJudge:
-    """Tells answers from other text. A survey repeats a few cells, so each is judged once."""
+    """Tells columns of answers from those of other text."""
 
-    def __init__(self, options: RatingsOptions) -> None:
-        self._given = CellValues.given(options)
-        self._judged = cache(self._judge)
-
-    def _judge(self, cell: str) -> bool | None:
-        if self._given.is_complete and self._given.names(cell):
-            return True
-        if cells.is_blank(cell) or is_no_answer(cell):
-            return None
-        return level_of(cell) is not None or answer_of(cell) is not None or cells.is_grouped(cell)
+    given: CellValues
 
     def are_answers(self, column: Row) -> bool:
         """Whether numbers and answer words are at least half of what a column holds."""
         votes = Counter[bool | None]()
         for cell, count in Counter(filter(None, column)).items():
-            votes[self._judged(cell)] += count
+            votes[(self.given.is_complete and self.given.names(cell)) or _is_answer(cell)] += count
         return votes[True] >= votes[False]
 
     def is_rated(self, column: Row) -> bool:
         """As `are_answers`; but with --values, whether that names any of its cells."""
-        if self._given.is_complete and any(column):
-            return any(map(self._given.names, set(filter(None, column))))
-        return self.are_answers(column)
+        if self.given.is_complete and any(column):
+            return any(map(self.given.names, set(filter(None, column))))
+        is_multiple_choice = any(_CHOICES.fullmatch(cell) for cell in set(filter(None, column)))
+        return self.are_answers(column) and not is_multiple_choice
 
 
 def choose_items(
@@ -123,9 +127,10 @@ def _refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, wh
     low, high = parse_bounds(options.scale) if options.scale else _usual_ends(ranges, worded)
     odd = {name for name, ends in worded.items() if ends != (low, high) and not options.scale}
     odd |= {n for n, v in numbers.items() if ((v < low) | (v > high)).mean() > _MOST_OUTSIDE}
+    odd |= {name for name, seen in counted.items() if _share_of_text(seen) > _MOST_TEXT}
     if names := [name for name in columns if name in odd]:
-        if len(names) == len(ranges):
-            return  # the scale that was given is wrong, as the count of ratings outside it will say
+        if len(names) > len(ranges) - 2 and (options.scale or worded):
+            return  # the fault is with the scale that was given, or with words that all share
         examples = [f"{name} ({counted[name].most_common(1)[0][0]})" for name in names]
         flag = ",".join([*options.exclude_columns, *names]).replace("`", "*").replace('"', "*")
         raise InputError(
@@ -133,6 +138,10 @@ def _refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, wh
             f'{listed(examples)}. Leave out what is no item with `--exclude-columns "{flag}"`. To '
             "put them all on one scale, give --scale MIN:MAX for numbers, or --values for words."
         )
+
+
+def _share_of_text(seen: Counter[str]) -> float:
+    return sum(n for cell, n in seen.items() if _is_answer(cell) is False) / seen.total()
 
 
 def _refuse_a_column_an_answer(counted: Mapping[str, Counter[str]], where: str) -> None:
