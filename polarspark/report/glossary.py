@@ -51,6 +51,32 @@ _POLARIZATION = {
     "label_f_score": Term(
         "Both (F-score)", "The harmonic mean of those two. It is high only if both are.", ".0%"
     ),
+    "method_default": Term(
+        "Default features",
+        "A forest trained on your labels, which sees the two sides and the valley between.",
+    ),
+    "method_set1": Term(
+        "Feature set 1", "A forest that sees the share and mean of low, middle and high ratings."
+    ),
+    "method_set2": Term("Feature set 2", "A forest that sees bell curves fitted to the histogram."),
+    "method_both": Term("Feature sets 1 and 2"),
+    "method_bundled": Term(
+        "Bundled classifier", "The one that jobs use by default. It learned from simulated labels."
+    ),
+    "method_victor": Term(
+        "Victor's measure", "The share of the ratings outside the fullest stretch of the scale."
+    ),
+    "method_morales": Term(
+        "Morales's measure", "The distance between the two sides, less so if one is larger."
+    ),
+    "method_abisheva": Term(
+        "Abisheva's measure", "Whether an item has unusually many likes and dislikes at once."
+    ),
+    "method_matakos": Term("Matakos's measure", "The excess kurtosis, with its sign turned."),
+    "method_van_der_eijk": Term(
+        "Van der Eijk's measure", "How far the raters are from agreeing on neighbouring levels."
+    ),
+    "method_ndfu": Term("Distance from one peak (nDFU)", "How high a second peak rises."),
     "auc": Term(
         "Ranking accuracy (AUC)",
         "The chance that a polarized item scores higher than one that is not. Guessing gives 0.5.",

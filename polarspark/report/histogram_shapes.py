@@ -6,7 +6,7 @@ from polarspark.kernels.polarization.gaussians import fit_mixture
 from polarspark.kernels.polarization.shapes import SHAPES
 from polarspark.report.charts import Series
 from polarspark.report.page import Cards, Part, Section
-from polarspark.report.polarization import ItemOverview, Titles, item_card
+from polarspark.report.polarization import Item, ItemOverview, Titles, item_card
 
 _MEANINGS = {
     "U": "two sides, with fewer people between them",
@@ -25,10 +25,7 @@ def shape_sections(overview: ItemOverview, titles: Titles) -> list[Section]:
     parts: list[Part] = []
     for shape in (each for each in SHAPES if each in overview.shape_counts):
         count = overview.shape_counts[shape]
-        much_rated = [item for item in by_ratings if item["shape"] == shape][:_CANDIDATES]
-        # A U is clearest where it is most polarized, and the other shapes where they are least.
-        much_rated.sort(key=lambda item: item["polarization"], reverse=shape == "U")
-        examples = much_rated[:_EXAMPLES]
+        examples = _clear_cases([item for item in by_ratings if item["shape"] == shape], overview)
         parts += [
             f"Shape {shape}: {_MEANINGS[shape]}. {count:,} of {overview.n_items:,} items have it.",
             Cards([item_card(item, overview.scale, titles) for item in examples]),
@@ -38,6 +35,13 @@ def shape_sections(overview: ItemOverview, titles: Titles) -> list[Section]:
         "of how many ratings there are. The examples are clear cases among the most rated items."
     )
     return [Section("Shapes", text, parts)] if parts else []
+
+
+def _clear_cases(by_ratings: list[Item], overview: ItemOverview) -> list[Item]:
+    """A U is clearest where it is most polarized, and the other shapes where they are least."""
+    rated = [item for item in by_ratings[:_CANDIDATES] if item["n_ratings"] >= overview.min_ratings]
+    rated.sort(key=lambda item: item["polarization"] * (-1 if item["shape"] == "U" else 1))
+    return [*rated, *by_ratings[len(rated) :]][:_EXAMPLES]
 
 
 def gaussian_sections(overview: ItemOverview, titles: Titles) -> list[Section]:

@@ -181,14 +181,18 @@ def _row_html(row: Mapping[str, Any], room: _Room) -> Markup:
 def _chart_data(chart: Chart, room: _Room) -> dict[str, Any]:
     """What charts.js reads."""
     series = [_series_data(each, room) for each in chart.series]
-    return vars(chart) | {"series": series, "x": _axis(chart.x), "y": _axis(chart.y), "title": ""}
+    axes = {"x": _axis_data(chart.x, room), "y": _axis_data(chart.y, room)}
+    return {"series": series, **axes, "is_stacked": chart.is_stacked, "search": chart.search}
 
 
-def _axis(axis: Axis) -> dict[str, Any]:
-    ticks = axis.ticks and [[float(place), text] for place, text in axis.ticks.items()]
+def _axis_data(axis: Axis, room: _Room) -> dict[str, Any]:
     is_limited = axis.limits is not None and np.isfinite(axis.limits).all()
-    limits = np.asarray(axis.limits, dtype=float).tolist() if is_limited else None
-    return vars(axis) | {"title": name_of_term(axis.title), "ticks": ticks, "limits": limits}
+    given = vars(axis) | {
+        "title": name_of_term(axis.title),
+        "ticks": list(axis.ticks.items()) if axis.ticks else None,
+        "limits": axis.limits if is_limited else None,
+    }
+    return {name: _json_value(value, room) for name, value in given.items()}
 
 
 def _series_data(series: Series, room: _Room) -> dict[str, Any]:
@@ -202,7 +206,7 @@ def _json_value(value: Any, room: _Room) -> Any:
     if isinstance(value, str):
         return shortened(value, room.letters)
     if isinstance(value, int | float | np.number):
-        return float(f"{value:.7g}") if np.isfinite(value) else None
+        return float(f"{value:.9g}") if np.isfinite(value) else None
     if np.iterable(value):
         return [_json_value(each, room) for each in list(value)[: room.rows]]
     return str(value)  # a date

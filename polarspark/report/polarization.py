@@ -183,8 +183,11 @@ def histogram_chart(counts: Sequence[float], scale: Scale | None, colour: str) -
 
 def rating_axis(scale: Scale) -> Axis:
     """A tick under each level, or at the edges of bins that hold several."""
-    places = scale.centres if scale.bin_per_level else np.linspace(scale.low, scale.high, 6)
-    return Axis("Rating", ticks={place: f"{round(place, 9):g}" for place in places})
+    places, limits = scale.centres, None
+    if not scale.bin_per_level:
+        places = np.linspace(scale.low, scale.high, 6)
+        limits = scale.from_unit(-0.01), scale.from_unit(1.01)
+    return Axis("Rating", limits, {place: f"{round(place, 9):g}" for place in places})
 
 
 def _colour(item: Item) -> str:

@@ -16,6 +16,7 @@ from polarspark.report.style import GREY, INK, SIDES
 
 MAX_ROWS = 5000
 _NUMBERS = (int, float, np.number)
+_MAX_NAME = 80  # of a part of `Shares`, which every row repeats
 _HISTOGRAM_HEIGHT = 40
 _BAR_PATHS = [f"v-{height}h7v{height}h1" for height in range(_HISTOGRAM_HEIGHT + 1)]
 
@@ -125,7 +126,7 @@ class Shares:
             bars += _span(start, start + amount / total, colour)
             start += amount / total
             if name:
-                texts.append(f"{amount / total:.0%}\u00a0{escape(name)}")
+                texts.append(f"{amount / total:.0%}\u00a0{escape(shortened(name, _MAX_NAME))}")
         text = f"<small>{', '.join(texts)}</small>"
         return self.parts[0][1] / total, f'<span class="track">{bars}</span>{text}'
 

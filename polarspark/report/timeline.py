@@ -33,8 +33,8 @@ def timeline_report(timeline: DataFrame, titles: Titles = None) -> tuple[list[st
     order = F.desc("jump"), F.col("item_id").cast("string"), "period"
     jumps = timeline.where("jumped").orderBy(*order).limit(_JUMPS_LISTED).collect()
     finding = (
-        f"An item's polarization rose suddenly {'once' if n_jumps == 1 else f'{n_jumps:,} times'}. "
-        f"The largest jump came in the period from {jumps[0].period}, for "
+        f"Sudden rises in an item's polarization: {n_jumps:,}. "
+        f"The largest came in the period from {jumps[0].period}, for "
         f"“{name_of(jumps[0].asDict(), titles)}”."
     )
     return [finding], [_jumps_section(timeline, jumps, n_jumps, titles), *sections]

@@ -81,3 +81,13 @@ def test_toy_story_can_be_found_from_the_page_alone(spark, shared_data, tmp_path
                 bars = page.evaluate("document.querySelector('dialog .plot').data[0]")
                 drawn = {x: y for x, y in zip(bars["x"], bars["y"], strict=True) if y}
                 assert drawn == counts.to_dict()
+
+
+def test_a_training_shows_itself_with_every_method_named(spark):
+    rows = [(item, 9 * item, 90, 90, 90, 9 * item) for item in range(12)]
+    counts = spark.createDataFrame(rows, ["item_id", *"12345"])
+    labels = counts.selectExpr("item_id", "item_id >= 6 as label")
+    page = polarspark.train_classifier(counts, labels, folds=2)._repr_html_()
+    assert "12 votes on 12 items" in page
+    assert "Default features (the new classifier)" in page
+    assert "&gt;method_" not in page
