@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import polarspark
+from polarspark.engine.runtime import collect
 from polarspark.engine.sessions import Demands, job_session
 from polarspark.recommend.local import Recommendation
 from polarspark.report.style import GREY, INK, OUTSIDE, POLARIZED, SIDES
@@ -20,9 +21,9 @@ USER, DIAL, LIST_LENGTH = 1, 0.3, 10
 def main() -> None:
     with job_session("picture", Demands(is_small=True)) as spark:
         ratings, items = polarspark.divided_population(spark)
-        titles = dict(items.select("item_id", "title").toPandas().to_numpy())
-        scores = polarspark.detect_polarization(ratings).orderBy("item_id").toPandas()
-        users = polarspark.find_camps(ratings).users.toPandas()
+        titles = {row.item_id: row.title for row in items.collect()}
+        scores = collect(polarspark.detect_polarization(ratings).orderBy("item_id")).to_pandas()
+        users = collect(polarspark.find_camps(ratings).users).to_pandas()
         model = polarspark.add_dial(polarspark.fit_als(ratings)).to_local()
         own = {row.item_id: row.rating for row in ratings.where(f"user_id = {USER}").collect()}
     figure = Figure(figsize=(11, 3.7))
@@ -66,10 +67,8 @@ def draw_list(
     axes: Axes, listed: list[Recommendation], dial: float, titles: Mapping[int, str]
 ) -> None:
     for each in listed:
-        shade = (
-            {"color": OUTSIDE, "alpha": 0.4} if each.opposite else {"color": GREY, "alpha": 0.18}
-        )
-        axes.barh(each.rank, 1, 0.86, lw=0, **shade)
+        colour, alpha = (OUTSIDE, 0.4) if each.opposite else (GREY, 0.18)
+        axes.barh(each.rank, 1, 0.86, lw=0, color=colour, alpha=alpha)
         axes.text(0.025, each.rank, titles[each.item_id], va="center", size=10, color=INK)
     axes.set(xlim=(0, 1), ylim=(len(listed) + 0.5, 0.5), xticks=[])
     n_opposite = sum(each.opposite for each in listed)

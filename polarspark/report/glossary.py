@@ -29,7 +29,9 @@ _POLARIZATION = {
         "interval). It is wide when there are few ratings.",
     ),
     "jump": Term(
-        "Jump", "How far one period's ratings raised an item's polarization, from 0 to 1.", ".2f"
+        "Sudden rise",
+        "How far one period's ratings raised an item's polarization, from 0 to 1.",
+        ".2f",
     ),
     "variance": Term("Variance", "How widely an item's ratings are spread around their mean."),
     "deviation": Term(

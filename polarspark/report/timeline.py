@@ -99,7 +99,7 @@ def _jumps_section(timeline: DataFrame, jumps: list[Row], n_jumps: int, titles: 
         "In these periods an item's ratings broke with its past and divided it. Review bombing "
         "looks like this, and so does a real change of opinion."
     )
-    table = Table(rows, n_jumps, "the largest jumps", "timeline")
+    table = Table(rows, n_jumps, "the largest rises", "timeline")
     return Section("Sudden rises", text, [Cards(cards), table])
 
 
