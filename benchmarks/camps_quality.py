@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import polarspark
 from benchmarks.public_ratings import as_pandas, likes_of, parties_of, ratings_of
-from polarspark.engine.sessions import job_session
+from polarspark.engine.sessions import Demands, job_session
 
 RATED = ("anes-2016", "senate-110", "swiss-49", "polis-brexit", "polis-seattle")
 UNDIVIDED = ("movielens-small", "jester")
@@ -90,7 +90,7 @@ def measure(spark: SparkSession, data: Path, seed: int) -> None:
 
 
 def main(data: Path, seed: int = 0) -> None:
-    with job_session("camps quality") as spark:
+    with job_session("camps quality", Demands(is_small=True)) as spark:
         measure(spark, data, seed)
 
 

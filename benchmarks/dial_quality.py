@@ -13,7 +13,7 @@ from pyspark.sql import SparkSession
 import polarspark
 from benchmarks import camps_quality
 from benchmarks.public_ratings import as_pandas, likes_of, parties_of, ratings_of
-from polarspark.engine.sessions import job_session
+from polarspark.engine.sessions import Demands, job_session
 
 KEYS = ["user_id", "item_id"]
 DIALS = (0, 0.1, 0.3, 0.5)
@@ -105,7 +105,7 @@ def main(data: Path, seed: int = 0, camps: bool = True) -> None:
     def show(name: str, table: pd.DataFrame) -> None:
         print(f"{name}\n{table.round(3).to_string(index=False)}\n")
 
-    with job_session("dial quality") as spark:
+    with job_session("dial quality", Demands(is_small=True)) as spark:
         show("movielens-small", without_camps(spark, data / "movielens-small", seed))
         for name, k, clicks in (
             ("anes-2016", 5, False),

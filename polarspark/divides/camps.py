@@ -17,14 +17,14 @@ from polarspark import notebook
 from polarspark.divides.camp_tables import ItemTables, with_columns
 from polarspark.divides.labels import Labels, read_labels
 from polarspark.divides.leading_axis import LeadingAxis, leading_axis
-from polarspark.divides.population import Population
+from polarspark.divides.population import Population, by_ratings
 from polarspark.engine import runtime
 from polarspark.errors import InputError
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.io.small_tables import as_items, user_text
 from polarspark.io.table.raw_table import Input
 from polarspark.kernels.divides.blocs import Blocs, find_blocs
-from polarspark.kernels.divides.divide import Divide, camp_numbers
+from polarspark.kernels.divides.divide import Divide, camps_on
 from polarspark.kernels.divides.leans import GroupTotals
 from polarspark.kernels.divides.verdicts import Verdicts, verdicts
 from polarspark.options.divides import CampsOptions
@@ -94,8 +94,9 @@ class Camps:
             axis, blocs = shared.value
             for batch in filter(len, batches):
                 users = users_of(batch, width)
-                camp = camp_numbers(axis.sides(users) * stable)
-                bloc = blocs.of(users) if blocs else np.full(len(users), -1)
+                nobody = np.full(len(users), -1)
+                camp = camps_on(axis, users) if stable else nobody
+                bloc = blocs.of(users) if blocs else nobody
                 groups = (pa.array(each.astype(np.int32), mask=each < 0) for each in (camp, bloc))
                 columns = [batch["user_id"], pa.array(axis.positions(users), "double"), *groups]
                 yield pa.RecordBatch.from_arrays(columns, names)
@@ -197,13 +198,19 @@ class Camps:
         blocs = self.bloc_model
         if blocs is None:
             return self.divide.totals.pooled(np.zeros((0, 2), int))
-        return self.population.totals(lambda _, users: blocs.of(users), len(blocs))
+        return self.population.totals(by_ratings(blocs.of), len(blocs))
 
     @cached_property
     def label_totals(self) -> GroupTotals:
         if self.labels is None:
             raise InputError("There are no labels. Give them with --user-labels.")
-        return self.labels.totals(self.population, len(self.labels.names))
+        totals = self.labels.totals(self.population, len(self.labels.names))
+        if totals.sizes[:2].min() == 1:
+            raise InputError(
+                "One of the two sides in --user-labels is a single user, whose votes the means "
+                "would give away. Label groups, such as parties, and name two with --sides."
+            )
+        return totals
 
     @property
     def compared(self) -> GroupTotals | None:

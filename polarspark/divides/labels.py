@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -59,20 +60,19 @@ class Labels:
 
     def totals(self, population: Population, n_labels: int) -> GroupTotals:
         """How the users of the first so many labels rate each item."""
-        users = self.users
-        assert users is not None
-
-        def grouping(ids: pa.Array, _: object) -> np.ndarray:
-            numbers = users.numbers(ids)
-            return np.where(numbers < n_labels, numbers, -1)
-
-        totals = population.totals(grouping, n_labels)
+        assert self.users is not None
+        totals = population.totals(partial(_among_first, n_labels, self.users), n_labels)
         if not totals.sizes[:2].all():
             raise InputError(
                 f"No user of the ratings has the label {self.names[totals.sizes[:2].argmin()]}. "
                 "Check that --user-labels has the same ids as the ratings."
             )
         return totals
+
+
+def _among_first(n_labels: int, labelled: Labelled, ids: pa.Array, users: object) -> np.ndarray:
+    numbers = labelled.numbers(ids)
+    return np.where(numbers < n_labels, numbers, -1)
 
 
 def read_labels(

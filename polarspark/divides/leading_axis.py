@@ -1,13 +1,14 @@
 """The leading axis of a population's ratings or clicks, cut into two camps."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from polarspark.divides.population import Population
+from polarspark.divides.population import Population, by_ratings
 from polarspark.kernels.divides.camps import find_divide
 from polarspark.kernels.divides.clicks import find_click_divide
-from polarspark.kernels.divides.divide import Divide, camp_numbers, over_blocks
+from polarspark.kernels.divides.divide import Divide, camps_on, over_blocks
 from polarspark.options.divides import StabilityOptions
 
 
@@ -56,7 +57,7 @@ def leading_axis(population: Population, options: StabilityOptions) -> LeadingAx
     if not (found.stable and population.is_sampled):
         return found
     axis = found.divide.axis.refitted(sample, population.histories.total)
-    totals = population.totals(lambda _, users: camp_numbers(axis.sides(users)), 2)
+    totals = population.totals(by_ratings(partial(camps_on, axis)), 2)
     if totals.sizes[1] > totals.sizes[0]:
         axis, totals = axis.mirrored(), totals.pooled(np.array([[0, 1], [1, 0]]))
     return replace(found, divide=replace(found.divide, axis=axis, totals=totals))

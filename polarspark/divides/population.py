@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +26,17 @@ SAMPLE_RATINGS = 1_500_000
 _MIN_SAMPLE_USERS = 500
 
 Grouping = Callable[[pa.Array, Users], np.ndarray]
-"""From users' ids and ratings to the number of each one's group, or -1."""
+"""From users' ids and ratings to the number of each one's group, or -1. It must be picklable."""
+
+
+def by_ratings(group_of: Callable[[Users], np.ndarray]) -> Grouping:
+    return partial(_without_ids, group_of)
+
+
+def _without_ids(
+    group_of: Callable[[Users], np.ndarray], ids: pa.Array, users: Users
+) -> np.ndarray:
+    return group_of(users)
 
 
 @dataclass(frozen=True)

@@ -105,12 +105,8 @@ class HeldOut:
             )
             for each in candidates
         }
-        if model.genres is None and any(
-            each.diversify == "attributes" for each in listing.values()
-        ):
-            raise InputError(
-                "`--diversify attributes` needs genres. Name a table of them with --items."
-            )
+        for each in listing.values():
+            model.check_can_list(each)
         fallbacks = None
         if scale and model.predicts_ratings:
             overall = catalogue.sums.sum() / catalogue.counts.sum()

@@ -1,8 +1,8 @@
 """Options of camps and of the dial."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from polarspark.options.base import Count, Options, PathText, Seeded, Several, Share
 from polarspark.options.models import Discovery
@@ -33,10 +33,17 @@ class SideNames(Options):
 
 
 class CampsOptions(SideNames, StabilityOptions):
-    blocs: Literal["auto"] | Annotated[int, Field(ge=1, le=MAX_BLOCS)] = "auto"
+    blocs: Literal["auto"] | int = "auto"
     """The number of blocs, from 1 to 8. auto finds it, and takes a continuum for one bloc."""
     min_votes: Count = 7
     """A user with fewer ratings or clicks than this gets no bloc."""
+
+    @field_validator("blocs", mode="before")
+    @classmethod
+    def _auto_or_a_count(cls, blocs: object) -> object:
+        if str(blocs) not in ("auto", *map(str, range(1, MAX_BLOCS + 1))):
+            raise ValueError(f"it takes auto, or a number from 1 to {MAX_BLOCS}")
+        return blocs
 
 
 class CampsJob(CampsOptions, RatingsJob):

@@ -1,5 +1,6 @@
 """The groups that the camps report compares: the blocs if there are several, else the two camps."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polarspark.divides.camps import Camps
-from polarspark.kernels.divides.divide import camp_numbers
+from polarspark.kernels.divides.divide import camps_on
 from polarspark.kernels.divides.leans import GroupTotals
 from polarspark.kernels.ids import matching_text
 from polarspark.report.style import GREY, INK, NEGATIVE, POSITIVE
@@ -27,7 +28,7 @@ class Groups:
     @cached_property
     def totals(self) -> GroupTotals:
         camps = self.camps
-        return camps.compared or camps.population.totals(lambda ids, _: np.zeros(len(ids), int), 1)
+        return camps.compared or camps.population.totals(_all_in_one, 1)
 
     @cached_property
     def names(self) -> list[str]:
@@ -42,7 +43,7 @@ class Groups:
         if camps.bloc_model and camps.n_blocs > 1:
             return camps.bloc_model.of(sample)
         if camps.stable:
-            return camp_numbers(camps.divide.axis.sides(sample))
+            return camps_on(camps.divide.axis, sample)
         return np.zeros(len(sample), int)
 
     @cached_property
@@ -69,6 +70,10 @@ class Groups:
         if self.totals.are_clicks:
             return "A bar is the share of a group that clicked the item."
         return "For and against are the shares of a group's ratings above and below the midpoint."
+
+
+def _all_in_one(ids: Sized, users: object) -> np.ndarray:
+    return np.zeros(len(ids), int)
 
 
 def votes(totals: GroupTotals, items: np.ndarray) -> list[list[Shares]]:

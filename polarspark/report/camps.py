@@ -1,7 +1,6 @@
 """The camps report: who the groups are, what each stands for, and what divides or unites them."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -102,7 +101,3 @@ def _label_gaps(groups: Groups, labels: Labels) -> tuple[str, Section]:
     text = f"The gap is the mean of {other} minus that of {one}. Labels did not shape the groups."
     table = Table(as_rows(shown), len(gap), "the widest gaps", "items")
     return finding, Section(f"{one} against {other}", text, [table])
-
-
-def camp_sections(camps: Camps, users: object, titles: dict[str, str]) -> list[Section]:
-    return describe(replace(camps, titles=titles))[1]

@@ -8,7 +8,6 @@ from polarspark.evaluate.compare import evaluate
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.options.evaluation import EvaluateJob, EvaluationOptions
 from polarspark.options.ratings import RatingsOptions
-from polarspark.options.recommending import RecommendJob
 from polarspark.redaction import without_passwords
 from polarspark.report.evaluation import describe
 from polarspark.tasks.harness.dial import check_dial, job_labels
@@ -38,7 +37,7 @@ def run(run: Run, job: EvaluateJob) -> None:
 def _write_best(run: Run, job: EvaluateJob, best: dict[str, Any]) -> None:
     reading = {"input", "items", *RatingsOptions.model_fields}
     if best["strategy"] == "bridge" and job.outside in ("auto", "labels"):
-        reading |= {"user_labels", "item_labels"} & RecommendJob.model_fields.keys()
+        reading |= {"user_labels", "item_labels"}
     else:
         best = {name: value for name, value in best.items() if name != "sides"}
     config = without_passwords(job.model_dump(include=reading, exclude_defaults=True) | best)

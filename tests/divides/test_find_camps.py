@@ -87,14 +87,17 @@ def test_a_continuum_has_a_stable_axis_and_one_bloc(spark):
     assert "Common ground" in camps._repr_html_()
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("columns", [["user_id", "item_id", "rating"], ["user_id", "item_id"]])
 def test_camps_fitted_on_a_sample_count_everyone(spark, votes, monkeypatch, columns):
     two = votes[(votes["user_id"] % 3 < 2) & (votes["user_id"] > 8)]
     two = two if "rating" in columns else two.query("rating > 0")
     monkeypatch.setattr(population, "SAMPLE_RATINGS", len(two) // 2)
     monkeypatch.setattr(population, "_MIN_SAMPLE_USERS", 1)
-    camps = polarspark.find_camps(spark.createDataFrame(two[columns]))
+    labels = spark.createDataFrame(pd.DataFrame({"user_id": range(240), "label": PARTY}))
+    camps = polarspark.find_camps(spark.createDataFrame(two[columns]), user_labels=labels)
     assert camps.population.is_sampled
+    assert camps.label_totals.sizes.tolist() == [77, 77, 0]
     users, items = camps.users.toPandas(), camps.items.toPandas().set_index("item_id").sort_index()
     assert adjusted_rand_score(users["user_id"] % 3, users["camp"]) == 1
     assert (users["bloc"].dropna() == users["camp"][users["bloc"].notna()]).all()

@@ -49,7 +49,7 @@ def test_stray_and_missing_times_stay_in_training_and_do_not_move_the_cut(spark,
     odd = table.assign(timestamp=table["timestamp"] // 10**4 + 1_600_000_000).astype(
         {"timestamp": float}
     )
-    odd.loc[:2, "timestamp"] = 0, 2_900_000_000, None
+    odd.loc[:2, "timestamp"] = [0.0, 2.9e9, float("nan")]
     [(_, test)] = split_ratings(spark.createDataFrame(odd), split="time")
     held = pairs(test)
     assert len(held) / len(table) == pytest.approx(0.2, abs=0.005)

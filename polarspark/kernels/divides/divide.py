@@ -125,10 +125,10 @@ def camp_totals(total: SumOverUsers, axis: Placing, *, are_clicks: bool) -> Grou
     return GroupTotals.of(total(partial(_camp_sums, axis)), are_clicks)
 
 
-def camp_numbers(sides: np.ndarray) -> np.ndarray:
-    """0 for side -1, 1 for side 1, and -1 for no side."""
-    return np.array([-1, 1, 0])[sides]
+def camps_on(axis: Placing, users: Users) -> np.ndarray:
+    """Each user's camp, 0 or 1; and -1 for none."""
+    return np.array([-1, 1, 0])[axis.sides(users)]
 
 
 def _camp_sums(axis: Placing, users: Users) -> np.ndarray:
-    return group_sums(users, camp_numbers(axis.sides(users)), 2)
+    return group_sums(users, camps_on(axis, users), 2)
