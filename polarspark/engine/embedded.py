@@ -6,7 +6,9 @@ Its tasks are threads, so they read the driver's memory and share one interprete
 from __future__ import annotations
 
 import os
+import signal
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -89,41 +91,47 @@ def embedded_session() -> Iterator[SparkSession]:
         raise InputError("A Spark session is running already. Use that one, or stop it first.")
     with ExitStack() as stack:
         stack.enter_context(machine.environment(_SETTINGS))
-        port = _start_server(stack)
-        spark = _connect(stack, port)
-        _close_to_others(port)
+        spark = _start(stack)
         stack.enter_context(threadpool_limits(1, "blas"))  # the engine runs a task a core
         _running.append(stack)
         stack.callback(_running.pop)
         yield spark
 
 
-def _start_server(stack: ExitStack) -> int:
+def _start(stack: ExitStack) -> Any:
     from pysail.spark import SparkConnectServer
+    from pyspark.sql.connect.client import DefaultChannelBuilder
+    from pyspark.sql.connect.session import SparkSession
 
     server = SparkConnectServer("127.0.0.1", 0)
     server.start()
     stack.callback(server.stop)
     assert server.listening_address
-    return server.listening_address[1]
-
-
-def _connect(stack: ExitStack, port: int) -> Any:
-    from pyspark.sql.connect.client import DefaultChannelBuilder
-    from pyspark.sql.connect.session import SparkSession
-
+    port = server.listening_address[1]
     channel = DefaultChannelBuilder(f"sc://127.0.0.1:{port}", list(_CHANNEL.items()))
     spark = SparkSession.builder.channelBuilder(channel).create()
     stack.callback(spark.stop)
     # Within one process no message is lost, so none needs to be kept or sent again.
     spark.client.disable_reattachable_execute().set_retry_policies([])
     spark.conf.set("spark.python.sql.dataFrameDebugging.enabled", "false")
+    _close_to_others(port)
+    # Sail takes Ctrl-C as its cue to shut down, but in a notebook that only stops a cell.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
     return spark
 
 
 def _close_to_others(port: int) -> None:
-    """Sail asks for no token, and runs the code that it is sent: stop listening once we are in."""
-    for each in psutil.Process().net_connections("tcp"):
-        if each.laddr.port == port and each.status == psutil.CONN_LISTEN and each.fd >= 0:
+    """Sail asks for no token, and runs the code that it is sent. So once our client is in, close
+    the listening socket, and any connection that does not come from this process.
+    """
+    sockets = psutil.Process().net_connections("tcp")
+    ours = {each.laddr.port for each in sockets}
+    for each in sockets:
+        if (
+            each.laddr.port == port
+            and not (each.raddr and each.raddr.port in ours)
+            and each.fd >= 0
+        ):
             with open(os.devnull) as nothing:  # noqa: PTH123
                 os.dup2(nothing.fileno(), each.fd, inheritable=False)  # Sail still owns the number

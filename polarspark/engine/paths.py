@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import shutil
@@ -66,6 +67,12 @@ class LocalPath:
         """Of every file and link below, the path from here."""
         found = (each for each in self.path.rglob("*") if each.is_symlink() or not each.is_dir())
         return sorted(each.relative_to(self.path).as_posix() for each in found)
+
+    def matching_files(self) -> list[Path]:
+        """Every file that this names as an input: a file, a folder, a glob or part of a zip."""
+        found = [self.path] if self.exists() else list(map(Path, glob.glob(str(self))))  # noqa: PTH207
+        files = [file for each in found for file in (each, *each.rglob("*")) if file.is_file()]
+        return files or [outer for outer in self.path.parents if outer.is_file()]
 
     def mkdir(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)

@@ -25,6 +25,7 @@ class Demands:
     needs_spark: str | None = None  # what in the job the embedded engine cannot do
     is_small: bool = False  # whether starting a JVM would cost more than the JVM gains
     uses_s3: bool = False  # which the Spark that pip installs cannot reach
+    is_light: bool = False  # whether it ends before a JVM's optimizing compiler pays for itself
 
 
 def starts_own_engine() -> bool:
@@ -40,9 +41,13 @@ def ends_with_the_job() -> bool:
 
 
 def choose_engine(demands: Demands) -> str:
-    """`embedded` or `spark`, for a job that was handed no session."""
+    """`embedded` or `spark`, or an error if the one that was asked for cannot be had."""
     is_users = not starts_own_engine() or "spark.master" in users_settings()
-    if demands.engine == "embedded" and not embedded.is_running():
+    if embedded.is_running() and demands.engine == "spark":
+        raise InputError("`--engine spark` cannot run in an embedded session. Leave one out.")
+    if embedded.is_running():
+        return "embedded"
+    if demands.engine == "embedded":
         if is_users:
             raise InputError(
                 "`--engine embedded` would replace the Spark session or master that you have "
@@ -68,7 +73,7 @@ def has_java() -> bool:
 def job_session(job: str, demands: Demands | None = None) -> Iterator[SparkSession]:
     """A session for one job. It is stopped afterwards only if the job started it."""
     demands = demands or Demands()
-    if choose_engine(demands) == "embedded":
+    if choose_engine(demands) == "embedded" and not embedded.is_running():
         with embedded.embedded_session() as spark:
             yield spark
     elif SparkSession.getActiveSession() or "DATABRICKS_RUNTIME_VERSION" in os.environ:
@@ -82,8 +87,7 @@ def job_session(job: str, demands: Demands | None = None) -> Iterator[SparkSessi
 
 @contextmanager
 def _own_session(job: str, demands: Demands) -> Iterator[SparkSession]:
-    # MLlib's vector code crawls until the optimizing compiler has seen it.
-    spark = start_local(f"polarspark {job}", is_light=demands.is_small and not demands.needs_spark)
+    spark = start_local(f"polarspark {job}", is_light=demands.is_light)
     try:
         yield spark
     finally:

@@ -117,10 +117,8 @@ def _places(spark: SparkSession, path: str) -> list[Location]:
 
 def _is_public(spark: SparkSession, path: str) -> bool:
     """Whether every user of this machine can read it. What lies elsewhere counts as private."""
-    found = [each.path for each in _places(spark, path) if isinstance(each, LocalPath)]
-    # In ratings.zip/ratings.csv, the last name is of no file.
-    named = [each for each in found if each.exists()] or [each.parent for each in found]
-    files = [file for each in named for file in (each, *each.rglob("*")) if file.is_file()]
+    local = [each for each in _places(spark, path)[:1] if isinstance(each, LocalPath)]
+    files = local[0].matching_files() if local else []
     folders = {folder for file in files for folder in file.resolve().parents}
     return (
         bool(files)

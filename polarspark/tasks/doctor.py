@@ -24,6 +24,7 @@ ON_EXECUTORS = {
     "pyarrow": ("pyarrow", "14"),
     "scipy": ("scipy", "1.10"),
     "sklearn": ("scikit-learn", "1.3"),
+    "babel": ("babel", "2.12"),
     "charset_normalizer": ("charset-normalizer", "3.3"),
     "lazy_loader": ("lazy-loader", "0.3"),
     "pydantic": ("pydantic", "2.7"),
@@ -70,7 +71,7 @@ def _engines(asked: str) -> list[str]:
 def _check_engine(engine: str) -> bool:
     if engine != "embedded" and starts_own_engine() and not _report(lambda: f"Java {check_java()}"):
         return False
-    with job_session("doctor", Demands(engine, is_small=True)) as spark:
+    with job_session("doctor", Demands(engine, is_light=True)) as spark:
         checks = [_check_spark, _check_executors, _check_arrow]
         return all(_report(partial(check, spark)) for check in checks)
 

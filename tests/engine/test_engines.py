@@ -1,8 +1,11 @@
 """Which engine a job gets, and what must hold on each of them."""
 
 import gc
+import signal
 import socket
+import time
 import weakref
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -18,9 +21,11 @@ from polarspark.tasks.harness import demands
 @pytest.fixture
 def choose(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(demands, "_SMALL_BYTES", 100)
+    monkeypatch.setattr(demands, "_SMALL_RATINGS", 100)
     monkeypatch.setattr(embedded, "is_running", lambda: False)
     (tmp_path / "small.csv").write_text("x")
+    (tmp_path / "packed.zip").write_text("x" * 30)
+    (tmp_path / "000000_0").write_bytes(b"ORC\0")
     (tmp_path / "folder").mkdir()
     for name in ("a.csv", "b.csv"):
         (tmp_path / "folder" / name).write_text("x" * 60)
@@ -43,6 +48,8 @@ def choose(monkeypatch, tmp_path):
         ("folder", {}, "spark"),
         ("folder/*.csv", {}, "spark"),
         ("folder/a*.csv", {}, "embedded"),
+        ("packed.zip/ratings.csv", {}, "spark"),
+        ("000000_0", {"java": False}, "spark"),
         ("folder", {"java": False}, "embedded"),
         ("folder --engine embedded", {}, "embedded"),
         ("small.csv --engine spark", {"java": False}, "spark"),
@@ -114,6 +121,13 @@ def test_nobody_else_can_connect_to_the_embedded_engine(sail):
     assert port in [each.laddr.port for each in psutil.Process().net_connections()]
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
+    assert sail.range(3).count() == 3
+
+
+def test_the_embedded_engine_outlives_ctrl_c(sail):
+    with suppress(KeyboardInterrupt):  # a job in the background ignores it
+        signal.raise_signal(signal.SIGINT)
+    time.sleep(0.2)
     assert sail.range(3).count() == 3
 
 

@@ -1,15 +1,20 @@
 """What a job's options ask of an engine."""
 
-import glob
 import re
+from contextlib import suppress
 from pathlib import Path
 
+from polarspark.engine.paths import local_path
 from polarspark.engine.s3 import S3
 from polarspark.engine.sessions import Demands
 from polarspark.options.base import Job
 
-# Up to here, the embedded engine ends before Spark has made up for starting a JVM.
-_SMALL_BYTES = 32 * 2**20
+# Up to so much plain text, Spark does not make up for starting a JVM. Work on words is mostly
+# pure Python, which the embedded engine runs on one core, so there Spark catches up sooner.
+_SMALL_RATINGS, _SMALL_TEXT = 128 * 2**20, 48 * 2**20
+_LIGHT_BYTES = 16 * 2**20
+_PLAIN = (".csv", ".tsv", ".txt", ".dat", ".data", ".json", ".jsonl", ".js", ".inter")
+_PACKED_BY = 4  # what any other file is taken to be
 _ELSEWHERE = re.compile(r"table:|(?!file:)[a-zA-Z][\w+.-]+:/")
 
 
@@ -17,23 +22,35 @@ def demands_of(options: Job) -> Demands:
     read = options.paths_read()
     elsewhere = list(filter(_ELSEWHERE.match, [*read, options.output, options.scratch_dir or ""]))
     on_s3 = [path for path in elsewhere if path.startswith(S3)]
-    files = [file for path in read if path not in elsewhere for file in _files(path)]
+    places = [local_path(None, path) for path in read if path not in elsewhere]
+    inputs = [place.matching_files() for place in places if place]
+    size = sum(_plain_size(file) for files in inputs for file in files)
+    uses_mllib = getattr(options, "solver", None) == "mllib"
     beyond_embedded = {
-        "`--solver mllib`": getattr(options, "solver", None) == "mllib",
+        "`--solver mllib`": uses_mllib,
         "--output-tables": options.output_tables,
         "A table": getattr(options, "format", None) == "table",
-        "ORC": getattr(options, "format", None) == "orc" or any(f.suffix == ".orc" for f in files),
+        "ORC": any(_is_orc(max(files, key=_plain_size)) for files in inputs if files),
         **{path: path not in on_s3 for path in elsewhere},
     }
+    small = (
+        _SMALL_TEXT if type(options).__name__.startswith(("Hashtag", "Reviews")) else _SMALL_RATINGS
+    )
     return Demands(
         options.engine,
         needs_spark=next((what for what, is_used in beyond_embedded.items() if is_used), None),
-        is_small=not elsewhere and sum(file.stat().st_size for file in files) < _SMALL_BYTES,
+        is_small=size < small and not elsewhere,
         uses_s3=bool(on_s3),
+        # MLlib's vector code crawls until the optimizing compiler has seen it.
+        is_light=size < _LIGHT_BYTES and not (elsewhere or uses_mllib),
     )
 
 
-def _files(path: str) -> list[Path]:
-    named = Path(path.removeprefix("file:")).expanduser()
-    matches = [named] if named.exists() else map(Path, glob.glob(str(named)))  # noqa: PTH207
-    return [file for match in matches for file in (match, *match.rglob("*")) if file.is_file()]
+def _plain_size(file: Path) -> int:
+    return file.stat().st_size * (1 if file.suffix.lower() in _PLAIN else _PACKED_BY)
+
+
+def _is_orc(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as opened:  # the reader says what is wrong with it
+        return opened.read(3) == b"ORC" and b"\0" in opened.read(2**16)
+    return False

@@ -51,7 +51,7 @@ def execute(job: str, options: Options, spark: SparkSession | None = None) -> di
         return import_module(module).run(options) or {}
     demands = demands_of(options)
     loading = threading.Thread(target=import_module, args=(module,), daemon=True)
-    if spark is None and choose_engine(demands) == "spark":
+    if choose_engine(demands) == "spark" and spark is None:
         loading.start()  # the job's libraries load while the JVM starts
     is_passing = spark is None and ends_with_the_job()
     started = nullcontext(spark) if spark else job_session(job, demands)
