@@ -263,7 +263,9 @@ def test_a_date_is_the_same_in_every_time_zone(spark, read, tmp_path):
         spark.conf.set("spark.sql.session.timeZone", zone)
 
 
-def test_tasks_share_the_rows_of_a_parquet_file_whatever_its_types(read, tmp_path, monkeypatch):
+def test_tasks_share_the_rows_of_a_parquet_file_whatever_its_types(
+    spark, read, tmp_path, monkeypatch
+):
     monkeypatch.setattr(byte_ranges, "MIN_SPLIT_BYTES", 1)
     monkeypatch.setattr(byte_ranges, "MAX_SPLIT_BYTES", 1000)
     table = pa.table(
@@ -275,7 +277,8 @@ def test_tasks_share_the_rows_of_a_parquet_file_whatever_its_types(read, tmp_pat
     )
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=170)
     assert read(tmp_path / "a.parquet") == [(n, "ab"[n % 2], 4.0) for n in range(499)]
-    assert read.rejects == [("empty rating", "a.parquet, row 500: 499,b,")]
+    place = "a.parquet, row 500: " if runtime.tasks_see_local_files(spark) else ""
+    assert read.rejects == [("empty rating", f"{place}499,b,")]
 
 
 @pytest.fixture(params=["local", pytest.param("viewfs", marks=pytest.mark.jvm)])
