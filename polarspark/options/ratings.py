@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, model_validator
 
 from polarspark.errors import InputError
 from polarspark.options.base import PathText, Several
-from polarspark.options.reading import ReadingJob, ReadOptions, _as_pairs
+from polarspark.options.reading import Pairs, ReadingJob, ReadOptions
 
 
 def _as_range(value: Any) -> Any:
@@ -23,7 +23,7 @@ class ScaleOptions(ReadOptions):
 
 
 class RatingsOptions(ScaleOptions):
-    values: Annotated[str | None, BeforeValidator(_as_pairs)] = None
+    values: Pairs = None
     """The rating that each word or code stands for, as in "yea=1,nay=0". Others are not rated."""
     counts: bool = False
     """The rating column says how much, as plays do: every row is a like, and more counts more."""
@@ -46,5 +46,5 @@ class RatingsJob(RatingsOptions, ReadingJob):
 
     items: PathText | None = None
     """A table of item_id with title, genres or text, such as MovieLens' movies.csv."""
-    item_columns: Annotated[str | None, BeforeValidator(_as_pairs)] = None
+    item_columns: Pairs = None
     """Columns of --items by name or by position from 1, as in item=1,title=3,genres=none."""

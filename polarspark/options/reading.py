@@ -15,6 +15,10 @@ def _as_pairs(value: Any) -> Any:
     return ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, Mapping) else value
 
 
+Pairs = Annotated[str | None, BeforeValidator(_as_pairs)]
+"""As in a=1,b=2; the library also takes a dict."""
+
+
 class ReadOptions(Options):
     format: Literal[
         "auto",
@@ -34,7 +38,7 @@ class ReadOptions(Options):
     """What the input is. Only table, wide and histograms cannot be told from the file itself."""
     encoding: str | None = None
     """Encoding of text input. UTF-8, UTF-16 and cp1252 are recognized without it."""
-    columns: Annotated[str | None, BeforeValidator(_as_pairs)] = None
+    columns: Pairs = None
     """Columns by name or by position from 1, as in user=uid,item=2. time=none ignores one."""
     time_format: str | None = None
     """How dates are written, as in %d/%m/%Y, where the file leaves that open."""

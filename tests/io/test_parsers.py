@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -21,6 +22,7 @@ from polarspark.io.formats.pieces import Piece
 from polarspark.io.ratings.rating_columns import RATINGS
 from polarspark.io.ratings.repeats import merge_repeats
 from polarspark.io.table import cells
+from polarspark.io.table.columns import USER, TableSpec
 
 fuzz = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 NOISE = st.text(st.sampled_from([*'12a:,;"\\ \t\n\n\r\xa0é{}[]', "\x1f", "\u2028"]), max_size=80)
@@ -128,8 +130,29 @@ def test_any_text_is_split_or_refused_and_no_line_vanishes(noise, chunk):
     assert kept.count("1") == noise.count("1")
     for records in found:
         assert len(csv_records.select(records, Piece(iter([])), layout, set())) <= len(
-            records.cells
+            records.written
         )
+
+
+@fuzz
+@given(
+    st.lists(st.lists(st.text("ab", max_size=2), min_size=2, max_size=4), min_size=1, max_size=4)
+)
+def test_rows_without_quotes_are_picked_or_rejected_or_blank(records):
+    layout = csv_layout.Layout(",", tuple("abc"), None, 0, {"c": 2, "a": 0})
+    piece = Piece(iter([pa.array([",".join(record) for record in records])]))
+    rows = rows_of(csv_records.split(piece, layout, set()))
+    assert [row["reason"] or (row["a"], row["c"]) for row in rows] == [
+        csv_records.WRONG_WIDTH if any(record[3:]) else (record[0], [*record, None][2])
+        for record in records
+        if any(record)
+    ]
+
+
+def test_an_answer_that_names_a_field_is_no_header():
+    spec = TableSpec("wide", (replace(USER, required=False),), others=bool, others_kind="text")
+    lines = ["role,q1,q2", "Guest,1,2", "Member,3,4"]
+    assert csv_layout.sniff(lines, spec, {}, "input").names == ("role", "q1", "q2")
 
 
 @fuzz

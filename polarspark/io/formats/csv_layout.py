@@ -52,6 +52,8 @@ def sniff(
         width, steady = Counter(len(row) for _, row in rows).most_common(1)[0]
         first = next((i for i, row in rows if len(row) == width and _filled(row) > 1), head[0][0])
         first = head[0][0] if has_header else first
+        # Where any name is welcome, a full first row is the header, whatever a later cell says.
+        is_settled = may_lack_header or (spec.others and all(dict(rows)[first][1:]))
         for i, row in rows[: 1 if has_header else _MAX_TITLE_LINES]:
             row = [_RECBOLE_TYPE.sub("", cell) if ":" in cell else cell for cell in row]
             # A title that happens to say "ratings" is not a header, and nor is a later row.
@@ -59,7 +61,7 @@ def sniff(
             named = len(find_columns(spec, row, by_name)) if fits else 0
             if separator == " " and (len(row) != width or steady < 0.9 * len(rows)):
                 continue
-            if i == first or (named and (i < first or named > 1 or not may_lack_header)):
+            if i == first or (named and (i < first or named > 1 or not is_settled)):
                 evenness = steady / len(rows) * (width > 1)
                 rank = (named, len(row) > 1, separator != " ", evenness, len(row), -i)
                 if rank > best:

@@ -1,6 +1,6 @@
 """Lines of delimited text to records and cells.
 
-Arrow's CSV reader splits what is well quoted. It would let one stray quote swallow the rows after
+Arrow's CSV reader splits what is well formed. It would let one stray quote swallow the rows after
 it, so where there is one, Python's reader takes a record at a time and only that line is lost.
 """
 
@@ -25,7 +25,7 @@ WRONG_WIDTH = "more fields than the header"
 OPEN_QUOTE = "a quote that is not closed"
 TOTALS = "skipped row of totals"
 
-_TOTALS = re.compile(r"(?i)((grand )?totals?|sum|average|mean):?")
+_TOTALS = re.compile(r'(?i)"?((grand )?totals?|sum|average|mean):?"? *[,;|\t]')
 _MAX_BLANK_END = 100
 _MAX_RECORD_LINES = 10_000
 _MAX_QUOTED_BYTES = 4 * 2**20
@@ -48,15 +48,25 @@ def next_record(data: Any, offset: int) -> int:
 
 
 class Records(NamedTuple):
-    cells: pa.Array  # a list for each record; null if its quote is not closed
     written: pa.Array
     line_indices: np.ndarray
+    quoted_cells: pa.Array | None = None  # none if no record has a quote
+
+    def cells(self, layout: Layout) -> pa.Array:
+        """A list for each record; null if its quote is not closed."""
+        if self.quoted_cells is not None:
+            return self.quoted_cells
+        lines = self.written
+        if layout.separator == " ":
+            lines = pc.replace_substring_regex(pc.ascii_trim_whitespace(lines), " +", " ")
+        most = len(layout.names) - 1 if layout.last_takes_rest else None
+        return pc.split_pattern(lines, layout.separator, max_splits=most)
 
 
 def split(piece: Piece, layout: Layout, verbatim: set[str]) -> Iterator[pa.Table]:
     """Tables of the layout's fields, `reason` and `place`. Those not in `verbatim` are trimmed."""
     skip = layout.skip if piece.starts_file else 0
-    found = (each for each in records_in(piece.lines, layout, skip) if len(each.cells))
+    found = (each for each in records_in(piece.lines, layout, skip) if len(each.written))
     for records, following in pairwise(chain(found, [None])):
         assert records is not None
         table = select(records, piece, layout, verbatim)
@@ -66,12 +76,10 @@ def split(piece: Piece, layout: Layout, verbatim: set[str]) -> Iterator[pa.Table
 
 def _with_totals_skipped(table: pa.Table, records: Records) -> pa.Table:
     """A spreadsheet's last row may be the sums or means of its columns."""
-    rows = (row for row in records.cells[-_MAX_BLANK_END:].to_pylist() if any(row or ()))
-    last: list[str] = next(reversed(list(rows)), [])
-    if len(last) < 2 or not _TOTALS.fullmatch(last[0].strip()):
+    last_lines = records.written[-_MAX_BLANK_END:].to_pylist()
+    if not _TOTALS.match(next((each for each in last_lines[::-1] if each.strip(' \t,;|"')), "")):
         return table
-    is_last = np.arange(len(table)) == len(table) - 1
-    reason = pc.if_else(is_last, TOTALS, table["reason"])
+    reason = pc.if_else(np.arange(len(table)) == len(table) - 1, TOTALS, table["reason"])
     return table.set_column(table.column_names.index("reason"), "reason", reason)
 
 
@@ -81,7 +89,7 @@ def records_in(chunks: Iterable[pa.Array], layout: Layout, skip: int) -> Iterato
         lines = pa.concat_arrays([waiting, chunk]) if len(waiting) else chunk[skip:]
         skip = max(skip - len(chunk), 0)
         records, used = (
-            _unquoted(lines, layout)
+            _unquoted(lines)
             or _well_quoted(lines, layout)
             or _one_by_one(lines.to_pylist(), layout, more=True)
         )
@@ -92,47 +100,51 @@ def records_in(chunks: Iterable[pa.Array], layout: Layout, skip: int) -> Iterato
         yield records._replace(line_indices=records.line_indices + done)
 
 
-def _unquoted(lines: pa.Array, layout: Layout) -> tuple[Records, int] | None:
+def _unquoted(lines: pa.Array) -> tuple[Records, int] | None:
     if len(lines) and contains(lines, '"'):
         return None
-    bare = lines
-    if layout.separator == " ":
-        bare = pc.replace_substring_regex(pc.ascii_trim_whitespace(lines), " +", " ")
-    most = len(layout.names) - 1 if layout.last_takes_rest else None
-    fields = pc.split_pattern(bare, layout.separator, max_splits=most)
-    return Records(fields, lines, np.arange(len(lines))), len(lines)
+    return Records(lines, np.arange(len(lines))), len(lines)
 
 
-def _well_quoted(lines: pa.Array, layout: Layout) -> tuple[Records, int] | None:
-    """Records and the lines that they take, if all follow RFC 4180 and the header's width."""
+def _split_by_arrow(written: pa.Array, layout: Layout, wanted: Iterable[int]) -> pa.Table | None:
+    """The wanted columns, if every record is of the header's width."""
     if len(layout.separator) > 1 or layout.separator == " ":
         return None
-    is_outside = np.cumsum(pc.count_substring(lines, '"').to_numpy()) % 2 == 0
-    starts = np.r_[0, np.flatnonzero(is_outside) + 1].astype(np.int32)
-    written = pc.binary_join(pa.ListArray.from_arrays(starts, lines), "\n")
-    mark = f"\\x{ord(layout.separator):02x}"
-    cell = f'(?:"(?:[^"]|"")*"|[^"\\n{mark}]*)'
-    if not pc.all(pc.match_substring_regex(written, f"^{cell}(?:{mark}{cell})*$")).as_py():
-        return None
-    is_filled = cells.mask(pc.not_equal(written, ""))
-    written = written.filter(pa.array(is_filled))
     names = list(map(str, range(len(layout.names))))
     text = pc.binary_join(pa.ListArray.from_arrays([0, len(written)], written), "\n")[0].as_buffer()
+    types = {names[at]: pa.string() for at in wanted}
     try:
         table = arrow_csv.read_csv(
             text,
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
             arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            arrow_csv.ConvertOptions(
+                column_types=types, include_columns=list(types), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         return None
+    return table if len(table) == len(written) else None
+
+
+def _well_quoted(lines: pa.Array, layout: Layout) -> tuple[Records, int] | None:
+    """Records and the lines that they take, if all follow RFC 4180 and the header's width."""
+    is_outside = np.cumsum(pc.count_substring(lines, '"').to_numpy()) % 2 == 0
+    starts = np.r_[0, np.flatnonzero(is_outside) + 1].astype(np.int32)
+    written = pc.binary_join(pa.ListArray.from_arrays(starts, lines), "\n")
+    mark = f"\\x{ord(layout.separator[0]):02x}"
+    cell = f'(?:"(?:[^"]|"")*"|[^"\\n{mark}]*)'
+    if not pc.all(pc.match_substring_regex(written, f"^{cell}(?:{mark}{cell})*$")).as_py():
+        return None
+    is_filled = cells.mask(pc.not_equal(written, ""))
+    written = written.filter(pa.array(is_filled))
+    width = len(layout.names)
+    if (table := _split_by_arrow(written, layout, range(width))) is None:
+        return None
     by_column = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
-    by_row = by_column.take(np.arange(len(by_column)).reshape(len(names), -1).T.ravel())
-    fields = pa.ListArray.from_arrays(
-        np.arange(0, len(by_row) + 1, len(names), dtype=np.int32), by_row
-    )
-    return Records(fields, written, starts[:-1][is_filled].astype(np.int64)), starts[-1]
+    by_row = by_column.take(np.arange(len(by_column)).reshape(width, -1).T.ravel())
+    fields = pa.ListArray.from_arrays(np.arange(0, len(by_row) + 1, width, dtype=np.int32), by_row)
+    return Records(written, starts[:-1][is_filled].astype(np.int64), fields), starts[-1]
 
 
 def _one_by_one(lines: list[str], layout: Layout, *, more: bool) -> tuple[Records, int]:
@@ -154,7 +166,7 @@ def _one_by_one(lines: list[str], layout: Layout, *, more: bool) -> tuple[Record
         indices.append(at)
         at += used
     fields = pa.array(records, pa.list_(pa.string()))
-    return Records(fields, pa.array(written, pa.string()), np.array(indices, np.int64)), at
+    return Records(pa.array(written, pa.string()), np.array(indices, np.int64), fields), at
 
 
 def _quoted_record(lines: list[str], at: int, layout: Layout) -> tuple[list[str] | None, int]:
@@ -183,15 +195,42 @@ def _quoted_record(lines: list[str], at: int, layout: Layout) -> tuple[list[str]
 
 def select(records: Records, piece: Piece, layout: Layout, verbatim: set[str]) -> pa.Table:
     """Pick the layout's fields. Blank rows and repeated headers are no rows."""
-    fields, written, line_indices = records
+    written = records.written
+    is_padded = any(contains(written, space) for space in set(" \t\n\xa0") - {layout.separator})
+    picked = None if is_padded else _pick_from_even_rows(records, layout)
+    columns, reason, keep = picked or _pick(records, layout, verbatim, is_padded)
+    if contains(written, BAD_BYTES):
+        reason = pc.if_else(pc.match_substring(written, BAD_BYTES), UNDECODABLE, reason)
+    if layout.header and len(layout.names) > 1 and contains(written, layout.header):
+        keep &= ~cells.mask(pc.equal(pc.utf8_ltrim(written, "\ufeff"), layout.header))
+    table = pa.table({**columns, "reason": reason, "place": piece.places(records.line_indices)})
+    return table if keep.all() else table.filter(keep)
+
+
+_Picked = tuple[dict[str, pa.Array], pa.Array, np.ndarray]  # fields, reasons, which rows are filled
+
+
+def _pick_from_even_rows(records: Records, layout: Layout) -> _Picked | None:
+    """The quick way, for what most large files are: no quotes, and no row short, long or blank."""
+    if records.quoted_cells is not None or not layout.positions:
+        return None
+    lengths = pc.binary_length(records.written).to_numpy()
+    table = _split_by_arrow(records.written, layout, layout.positions.values())
+    if table is None or (lengths < len(layout.names)).any():
+        return None
+    columns = dict(zip(layout.positions, table.columns, strict=True))
+    return columns, pa.nulls(len(table), pa.string()), np.ones(len(table), bool)
+
+
+def _pick(records: Records, layout: Layout, verbatim: set[str], is_padded: bool) -> _Picked:
+    fields = records.cells(layout)
     values = fields.flatten()
     lengths = pc.list_value_length(fields).fill_null(0).to_numpy()
     starts = np.cumsum(lengths) - lengths
-    is_padded = any(contains(written, space) for space in set(" \t\n\xa0") - {layout.separator})
     trimmed = pc.utf8_trim_whitespace(values) if is_padded else values
     filled = np.r_[0, np.cumsum(pc.binary_length(trimmed).to_numpy() > 0, dtype=np.int32)]
-    ends, width = starts + lengths, len(layout.names)
-    too_wide = filled[ends] > filled[np.minimum(starts + width, ends)]
+    ends = starts + lengths
+    too_wide = filled[ends] > filled[np.minimum(starts + len(layout.names), ends)]
     open_quote = cells.mask(fields.is_null())
     columns = {}
     for name, position in layout.positions.items():
@@ -199,13 +238,7 @@ def select(records: Records, piece: Piece, layout: Layout, verbatim: set[str]) -
         absent = (lengths <= position) | too_wide
         index = pa.array(starts + position, mask=absent if absent.any() else None)
         columns[name] = (values if name in verbatim else trimmed).take(index)
-    reason = pa.nulls(len(written), pa.string())
+    reason = pa.nulls(len(fields), pa.string())
     if too_wide.any() or open_quote.any():
         reason = pc.if_else(too_wide, WRONG_WIDTH, pc.if_else(open_quote, OPEN_QUOTE, reason))
-    if contains(written, BAD_BYTES):
-        reason = pc.if_else(pc.match_substring(written, BAD_BYTES), UNDECODABLE, reason)
-    table = pa.table({**columns, "reason": reason, "place": piece.places(line_indices)})
-    keep = (filled[ends] > filled[starts]) | open_quote
-    if layout.header and width > 1 and contains(written, layout.header):
-        keep &= ~cells.mask(pc.equal(pc.utf8_ltrim(written, "\ufeff"), layout.header))
-    return table if keep.all() else table.filter(keep)
+    return columns, reason, (filled[ends] > filled[starts]) | open_quote

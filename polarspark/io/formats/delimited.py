@@ -63,7 +63,8 @@ def open_csv(source: Source, request: Request, *, has_header: bool = False) -> R
 
     def head() -> list[list[str | None]]:
         found = csv_records.records_in([pa.array(lines[:HEAD_ROWS])], layout, layout.skip)
-        rows = ([cell.strip() for cell in row or ()] for f in found for row in f.cells.to_pylist())
+        split = (row for records in found for row in records.cells(layout).to_pylist())
+        rows = ([cell.strip() for cell in row or ()] for row in split)
         width = len(layout.names)
         return [[*row, *[None] * width][:width] for row in rows if any(row)]
 

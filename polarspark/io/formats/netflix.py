@@ -104,7 +104,7 @@ def ratings_in(piece: Piece, film: str | None) -> Iterator[pa.Table]:
         is_rating = ~opens_film & cells.mask(pc.not_equal(pc.utf8_trim(trimmed, _BLANK), ""))
         rows = lines.filter(pa.array(is_rating))
         indices = np.flatnonzero(is_rating) + done
-        records = csv_records.Records(pc.split_pattern(rows, ","), rows, indices)
+        records = csv_records.Records(rows, indices)
         table = csv_records.select(records, piece, _LAYOUT, set())
         yield table.append_column("item_id", films.take(np.cumsum(opens_film)[is_rating]))
         done += len(lines)
