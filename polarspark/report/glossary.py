@@ -11,7 +11,8 @@ class Term(NamedTuple):
     format: str = ""
 
 
-_POLARIZATION = {
+TERMS = {
+    # Polarization
     "n_ratings": Term("Ratings", format=",.0f"),
     "mean": Term("Mean rating", format=".2f"),
     "histogram": Term(
@@ -84,9 +85,7 @@ _POLARIZATION = {
         "The chance that a polarized item scores higher than one that is not. Guessing gives 0.5.",
         ".3f",
     ),
-}
-
-_STRATEGIES = {
+    # Strategies
     "discovery": Term(
         "Dial",
         "How far lists are opened to the other side, from 0 to 1. It is set with --discovery.",
@@ -105,9 +104,7 @@ _STRATEGIES = {
         "Reserved places (bridge)",
         "A share of each list is kept for the best items from the other side.",
     ),
-}
-
-_EVALUATION = {
+    # Evaluation
     "ovhr": Term(
         "Share from the other side",
         "The share of the listed items that come from outside the user's own side or taste.",
@@ -123,12 +120,12 @@ _EVALUATION = {
     ),
     "recall": Term("Recall", "The share of a user's held-out likes that are in their list.", ".1%"),
     "map": Term(
-        "Average precision",
-        "Like precision, but a like counts more the higher it is listed.",
+        "Mean average precision (MAP)",
+        "From 0 to 1: how many of the held-out likes or tags are listed, and how near the top.",
         ".3f",
     ),
     "hit_rate": Term(
-        "Lists with a hit", "The share of users whose list has a held-out like.", ".0%"
+        "Hit rate", "The share of the lists that hold at least one held-out like or tag.", ".1%"
     ),
     "rmse": Term(
         "Rating error (RMSE)",
@@ -163,9 +160,7 @@ _EVALUATION = {
         "Random outside items",
         "A baseline: the places of the dial are filled from the other side at random.",
     ),
-}
-
-_CAMPS = {
+    # Camps
     "lean": Term("Lean", "Which side favours it, and by how much. At 0, neither does.", "+.2f"),
     "position": Term(
         "Position",
@@ -179,9 +174,7 @@ _CAMPS = {
     ),
     "label_gap": Term("Gap", format="+.2f"),
     "people_share": Term("Share of all", format=".0%"),
-}
-
-_LISTS = {
+    # Lists
     "list_share": Term("Share of the lists", format=".1%"),
     "n_lists": Term("Lists", format=",.0f"),
     "n_first": Term("Ranked first", format=",.0f"),
@@ -191,9 +184,7 @@ _LISTS = {
         "liked when it was fitted. The recommend job gives such users the best-liked items.",
         ",.0f",
     ),
-}
-
-_POSTS = {
+    # Posts
     "n_posts": Term("Posts", format=",.0f"),
     "n_authors": Term("Authors", format=",.0f"),
     "used_by": Term(
@@ -211,24 +202,13 @@ _POSTS = {
         "either way. It does not say that people disagree. The tables call it polarization.",
         ".2f",
     ),
-    "n_first": Term("Suggested first", "The new posts for which it was the best tag.", ",.0f"),
     "n_learned": Term("Posts learned from", format=",.0f"),
-    "map": Term(
-        "Precision of the list (MAP)",
-        "From 0 to 1: how many of a post's true tags were suggested, and how near the top.",
-        ".3f",
-    ),
-    "hit_rate": Term(
-        "Hit rate", "The share of posts with a true tag among those suggested.", ".0%"
-    ),
     "p_paired": Term(
         "p-value",
         "How often chance alone would give so large a difference on the same posts (a paired "
         "t-test, corrected for the number of comparisons).",
     ),
-}
-
-_REVIEWS = {
+    # Reviews
     "n_reviews": Term("Reviews", format=",.0f"),
     "sentiment_accuracy": Term(
         "Accuracy",
@@ -248,9 +228,7 @@ _REVIEWS = {
     ),
     "valence": Term("Valence", "How pleasant the words are, by the affect lexicon.", ".2f"),
     "arousal": Term("Arousal", "How intense the words are, by the affect lexicon.", ".2f"),
-}
-
-_SIMULATION = {
+    # Simulation
     "ovhr_picked": Term(
         "Picked from the other side",
         "The other side's share of the items that users picked.",
@@ -270,10 +248,6 @@ _SIMULATION = {
         ".2f",
     ),
 }
-
-TERMS = (
-    _POLARIZATION | _STRATEGIES | _EVALUATION | _CAMPS | _LISTS | _POSTS | _REVIEWS | _SIMULATION
-)
 
 
 def term_of(key: str) -> Term:

@@ -143,7 +143,7 @@ def _findings(overview: ItemOverview, titles: Titles) -> list[str]:
         ]
     elif all(item["n_ratings"] < overview.min_ratings for item in overview.leaders):
         findings = [
-            f"None of the {total:,} items has the {overview.min_ratings:,} ratings that it needs "
+            f"No item has the {overview.min_ratings:,} ratings that it needs "
             "to count as polarized. --min-ratings lowers that number."
         ]
     else:
