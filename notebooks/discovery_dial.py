@@ -22,7 +22,7 @@ else:
 # COMMAND ----------
 
 # MAGIC %md ## Are there two camps?
-# MAGIC Without stable camps there is no other side, and `bridge` returns the plain lists.
+# MAGIC Without stable camps, `bridge` goes by taste: what people like the user rarely choose.
 
 # COMMAND ----------
 

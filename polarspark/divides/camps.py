@@ -149,8 +149,9 @@ class Camps:
     def findings(self) -> list[str]:
         """What was found, in a few sentences."""
         blocs, sizes = self.bloc_model, [f"{size:,}" for size in self.bloc_totals.sizes]
+        enough = f"{self.min_votes} {'votes' if self.scale else 'clicks'}"
         if blocs is None:
-            few = f"Hardly any user has {self.min_votes} votes, so there are no blocs."
+            few = f"Hardly any user has {enough}, so there are no blocs."
             return [self.axis_summary, few]
         counted = f"{_NUMBERS[len(blocs)]} blocs of {', '.join(sizes[:-1])} and {sizes[-1]} users"
         if blocs.are_apart:
@@ -167,7 +168,7 @@ class Camps:
         if left_out := self.histories.n_users - int(self.bloc_totals.sizes.sum()):
             found.append(
                 f"{left_out:,} of {self.histories.n_users:,} users have fewer than "
-                f"{self.min_votes} votes, and are in no bloc."
+                f"{enough}, and are in no bloc."
             )
         return found
 

@@ -24,7 +24,7 @@ def people_section(groups: Groups) -> Section:
         text += f" The map shows a random sample of the {n_users:,}."
     if not camps.compared:
         return Section("The people", text, [_map(groups, [("Everyone", GREY)])])
-    if groups.kind == "camp":
+    if camps.n_blocs == 1 and camps.options.blocs == "auto":
         text += " The camps are the two halves of a continuum, cut where they differ most."
     legend = [*zip(groups.names, BLOCS, strict=False), (f"No {groups.kind}: too few votes", GREY)]
     sizes = [*groups.totals.sizes, n_users - groups.totals.sizes.sum()]

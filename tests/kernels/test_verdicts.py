@@ -24,3 +24,10 @@ def test_common_ground_needs_real_agreement_and_is_never_divisive(first, second,
     groups = np.repeat([0, 1], [sum(first), sum(second)])
     totals = GroupTotals.of(group_sums(as_users(votes[:, None]), groups, 2), are_clicks=False)
     assert verdicts(totals).names.tolist() == [verdict]
+
+
+def test_clicks_are_common_ground_only_at_like_shares():
+    shares = np.repeat([[0.95, 0.8, 0.9, 0.02], [0.65, 0.7, 0.1, 0.02]], 200, axis=0)
+    clicks = np.where(np.arange(400)[:, None] % 200 < 200 * shares, 1, np.nan)
+    totals = GroupTotals.of(group_sums(as_users(clicks), np.arange(400) // 200, 2), are_clicks=True)
+    assert verdicts(totals).names.tolist() == [None, "accepted by all", "divisive", None]

@@ -27,7 +27,9 @@ def verdicts(groups: GroupTotals) -> Verdicts:
     pairs = [_lean(groups, *pair) for pair in combinations(range(len(groups.sizes)), 2)]
     gaps, errors = np.abs(np.array(pairs)).transpose(1, 0, 2)
     division = np.nan_to_num(gaps - _SIGMAS * errors, nan=-np.inf).max(axis=0)
-    is_close = (gaps <= MAX_COMMON_SPREAD * RANGE).all(axis=0)
+    is_close = np.ptp(groups.means, axis=0) <= MAX_COMMON_SPREAD * (
+        1 if groups.are_clicks else RANGE
+    )
     names = np.where(division > MARGIN * RANGE, DIVISIVE, np.array(None))
     agreement = np.zeros(len(names))
     for name, shares in zip((REJECTED, ACCEPTED), groups.shares, strict=True):
