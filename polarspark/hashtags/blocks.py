@@ -12,17 +12,11 @@ from pyspark.sql import functions as F
 from polarspark.engine import buckets, runtime
 from polarspark.errors import InputError
 from polarspark.io.posts.reader import may_be_tagged
-from polarspark.kernels.hashtags.blocks import ENGLISH, Activity, read_block
+from polarspark.kernels.hashtags.blocks import ABOUT_AUTHORS, ENGLISH, Activity, read_block
 from polarspark.kernels.text import vader
 
 # Python looks at each distinct word of a block once, so larger blocks are faster.
 BLOCK_BYTES = 32 * 2**20
-_ABOUT_AUTHORS = {
-    "author_id": "string",
-    "label": "string",
-    "retweeted_account": "string",
-    "mentions": "array<string>",
-}
 
 
 @dataclass(frozen=True)
@@ -93,18 +87,18 @@ def over_blocks(
 
 def _prepared(posts: DataFrame, *, is_counted: bool) -> DataFrame:
     is_tagged = may_be_tagged(F.col("text"))
-    if "author_id" not in posts.columns:
+    columns = {
+        "text": F.when(is_tagged, F.col("text")),
+        "is_english": F.coalesce(F.col("lang").isin(*ENGLISH), F.lit(True)),
+        "micros": F.unix_micros("created_at"),
+        "is_counted": F.lit(is_counted),
+    }
+    if "author_id" in posts.columns:
+        columns |= {name: F.col(name) for name in ABOUT_AUTHORS if name in posts.columns}
+        columns["mentions"] = F.array_join("mentions", " ")  # Spark is slow to send lists to Python
+    else:
         posts = posts.where(is_tagged)
-    return posts.select(
-        F.when(is_tagged, F.col("text")).alias("text"),
-        F.coalesce(F.col("lang").isin(*ENGLISH), F.lit(True)).alias("is_english"),
-        F.unix_micros("created_at").alias("micros"),
-        F.lit(is_counted).alias("is_counted"),
-        *(
-            (F.col(name) if name in posts.columns else F.lit(None)).cast(kind).alias(name)
-            for name, kind in _ABOUT_AUTHORS.items()
-        ),
-    )
+    return posts.select(*(column.alias(name) for name, column in columns.items()))
 
 
 def _enlarged(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

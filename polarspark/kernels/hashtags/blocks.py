@@ -18,6 +18,7 @@ from polarspark.kernels.text.tokens import Tokens, split_at_spaces, without_phon
 
 FEWEST_WORDS = 3
 ENGLISH = ("en", "eng", "english")
+ABOUT_AUTHORS = ("author_id", "label", "retweeted_account", "mentions")  # all are text
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,10 @@ class TaggedTexts:
 def read_block(posts: pa.RecordBatch, lexicon: vader.Lexicon) -> tuple[TaggedTexts, pa.Table]:
     """The texts, and a table of the same posts for `Activity.of`, with their tags for their text.
 
-    `posts` has text, is_english, micros, is_counted (false for a dropped retweet), author_id,
-    label, retweeted_account and mentions.
+    `posts` has text, is_english, micros, is_counted (false for a dropped retweet) and any of
+    `ABOUT_AUTHORS`. Mentions are separated by spaces.
     """
-    pieces = split_at_spaces(posts["text"])
+    pieces = _with_one_link(split_at_spaces(posts["text"]))
     spelled = pieces.expand(find_tags)
     tags = spelled.expand(lambda tag: [tag_key(tag)]).distinct()
     rows = np.flatnonzero((tags.lengths > 0) & _numpy(posts["is_counted"]))
@@ -54,6 +55,8 @@ def read_block(posts: pa.RecordBatch, lexicon: vader.Lexicon) -> tuple[TaggedTex
     )
     table = pa.Table.from_batches([posts]).drop_columns(["text", "is_english"])
     table = table.append_column("sentiment", pa.array(sentiment * _numpy(posts["is_english"])))
+    for name in (name for name in ABOUT_AUTHORS if name not in table.column_names):
+        table = table.append_column(name, pa.nulls(len(table), pa.string()))
     return texts, table.append_column("tags", tags.to_arrow())
 
 
@@ -82,7 +85,7 @@ class Activity:
         items = {
             "tag": tags,
             "retweet": Tokens.from_values(posts["retweeted_account"]),
-            "mention": Tokens.from_lists(posts["mentions"]),
+            "mention": split_at_spaces(posts["mentions"]),
         }
         by_author = {
             kind: used.counts_by(author, len(authors.dictionary)).tocoo()
@@ -102,6 +105,16 @@ class Activity:
             np.concatenate([cells.row for cells in by_author.values()]),
             np.concatenate(keys),
         )
+
+
+def _with_one_link(pieces: Tokens) -> Tokens:
+    """Short links are half of all distinct pieces, and every one has the same words and tone."""
+    names = pa.array(pieces.names, pa.large_string())
+    is_link = pc.match_substring_regex(names, r"^https?://[A-Za-z0-9./_-]*$")
+    alike = pc.dictionary_encode(pc.if_else(is_link, "https://link", names))
+    return Tokens(
+        alike.dictionary.to_pylist(), alike.indices.to_numpy()[pieces.ids], pieces.offsets
+    )
 
 
 def _commonest_labels(labels: Tokens, author: np.ndarray, n_authors: int) -> pa.Array:

@@ -3,6 +3,8 @@
 The mean cosine between two tags' posts is the dot product of their mean unit vectors.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy import sparse
 
@@ -32,18 +34,24 @@ def nearest_rows(vectors: sparse.csr_matrix, k: int, threshold: float) -> sparse
         cells = found.data, found.indices + tiles[columns].start, found.indptr
         best[rows] = top_per_row(best[rows] + sparse.csr_matrix(cells, best[rows].shape), k)
 
-    for j, right in enumerate(tiles):
-        right_tail = tail[right].T.tocsr()
-        for i, left in enumerate(tiles[: j + 1]):  # the products are symmetric
-            block = head[left] @ head[right].T + (tail[left] @ right_tail).toarray()
-            if i == j:
-                np.fill_diagonal(block, 0)
-            at = np.flatnonzero(block >= max(threshold, 1e-9))
-            cells = np.minimum(block.ravel()[at], 1), np.divmod(at, block.shape[1])
-            found = sparse.csr_matrix(cells, block.shape)
-            keep_best(i, j, found)
-            if i != j:
-                keep_best(j, i, found.T.tocsr())
+    tails = [tail[tile].T.tocsr() for tile in tiles]
+
+    def compare(pair: tuple[int, int]) -> sparse.csr_matrix:
+        i, j = pair
+        block = head[tiles[i]] @ head[tiles[j]].T + (tail[tiles[i]] @ tails[j]).toarray()
+        if i == j:
+            np.fill_diagonal(block, 0)
+        at = np.flatnonzero(block >= max(threshold, 1e-9))
+        cells = np.minimum(block.ravel()[at], 1), np.divmod(at, block.shape[1])
+        return sparse.csr_matrix(cells, block.shape)
+
+    with ThreadPoolExecutor(2) as threads:  # one tile's sparse product beside another's dense one
+        for j in range(len(tiles)):
+            pairs = [(i, j) for i in range(j + 1)]  # the products are symmetric
+            for i, found in enumerate(threads.map(compare, pairs)):
+                keep_best(i, j, found)
+                if i != j:
+                    keep_best(j, i, found.T.tocsr())
     return sparse.vstack(best, format="csr")
 
 
