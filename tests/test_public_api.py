@@ -56,3 +56,8 @@ def test_mypy_finds_a_wrong_keyword_in_a_users_script(tmp_path):
     errors = [line for line in said.splitlines() if "error:" in line]
     assert len(errors) == 1
     assert 'script.py:4: error: Unexpected keyword argument "rnak"' in errors[0]
+
+
+def test_the_reference_has_every_public_name():
+    listed = set((ROOT / "docs/reference.rst").read_text().replace("polarspark.", "").split())
+    assert PUBLIC.keys() - listed == set()
