@@ -25,6 +25,7 @@ from .io.ratings.histograms import read_histograms as read_histograms
 from .io.ratings.packed import Ratings as Ratings
 from .io.ratings.reader import read_ratings as read_ratings
 from .io.reviews import read_reviews as read_reviews
+from .notebook import JobResult as JobResult
 from .polarization.classifier import Classifier as Classifier
 from .polarization.classifier import load_classifier as load_classifier
 from .polarization.detect import detect_polarization as detect_polarization

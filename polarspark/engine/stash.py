@@ -62,5 +62,5 @@ def stash_for(spark: SparkSession) -> Iterator[Stash]:
 def _is_one_machine(spark: SparkSession) -> bool:
     context = runtime.context(spark)
     return embedded.is_running() or bool(
-        context and re.fullmatch(r"local(\[.*\])?", context.master)
+        context and re.fullmatch(r"local(\[.*\])?", context.master or "")
     )

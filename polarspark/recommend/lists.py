@@ -12,6 +12,7 @@ from pyspark.sql import types as T
 from polarspark.engine import runtime
 from polarspark.kernels.recommend.eligibility import Eligibility
 from polarspark.kernels.recommend.listing import Served, explanations, pick
+from polarspark.kernels.recommend.pruning import Pruner
 from polarspark.kernels.recommend.ranker import Scored
 from polarspark.kernels.top_k import Lists, Pick
 from polarspark.kernels.users import Users
@@ -74,17 +75,22 @@ def best_unseen(
         rule.select,
         source.name,
     )
+    takes_the_best = rule.select is _plainly and options.diversify == "none"
 
     def recommend(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         model = served.value
+        pruner = Pruner.of(model.ranker, options.top_k) if takes_the_best else None
         for batch in batches:
             people = users_of(batch, model.ranker.n_items)
             select, eligible = select_for(batch, people), eligibility(batch)
-            for block in model.ranker.score(people):
-                eligible.of(block.rows).hide(block.scores)
+            scorer = model.ranker if eligible.has_rules or not pruner else pruner
+            for block in scorer.score(people):
+                if eligible.has_rules:
+                    eligible.of(block.rows).hide(block.scores)
                 (items, scores), extra = select(block, partial(pick, model, block, options))
                 scores = model.ranker.reported(scores, block.cold[:, None])
-                columns = list_rows(batch["user_id"][block.rows], model.item_ids, items, scores)
+                owners = batch["user_id"].take(np.arange(len(batch))[block.rows])
+                columns = list_rows(owners, model.item_ids, items, scores)
                 for name in extras:
                     columns.append(pa.array(np.broadcast_to(extra[name], items.shape)[items >= 0]))
                 if options.explain:

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from polarspark.engine import buckets, runtime
 from polarspark.io.ratings.reader import as_ratings
 from polarspark.kernels.statistics import paired_test
+from polarspark.notebook import shown
 from polarspark.options.models import Formula
 from polarspark.options.simulation import SimulationOptions
 from polarspark.polarization.classifier import load_classifier
@@ -42,6 +43,9 @@ class Simulation:
     summary: pd.DataFrame
     traces: pd.DataFrame
     descent: pd.DataFrame
+
+    def _repr_html_(self) -> str:
+        return shown(self, "simulation_sections:describe")
 
 
 def run_simulation(

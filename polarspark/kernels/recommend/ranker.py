@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,14 +12,14 @@ from polarspark.kernels.similarity import row_blocks
 from polarspark.kernels.top_k import top_k
 from polarspark.kernels.users import Users
 
-_PROFILES_AT_A_TIME = 8192
+PROFILES_AT_A_TIME = 8192
 
 
 @dataclass(frozen=True)
 class Scored:
     """A block of users, small enough that all their scores fit in the cache or near it."""
 
-    rows: slice  # of the users that were given
+    rows: Any  # a slice or numbers, of the users that were given
     users: Users
     profiles: Matrix
     cold: np.ndarray  # the model knows nothing of them, so their scores are the hotlist's
@@ -27,7 +28,10 @@ class Scored:
     def unseen(self) -> np.ndarray:
         """The scores, with -inf from now on for what each user has rated."""
         rows = np.repeat(np.arange(len(self.users)), self.users.counts)
-        self.scores[rows, self.users.ratings.indices] = -np.inf
+        items = self.users.ratings.indices
+        if self.scores.shape[1] < self.users.ratings.shape[1]:  # the rest was pruned
+            rows, items = (each[items < self.scores.shape[1]] for each in (rows, items))
+        self.scores[rows, items] = -np.inf
         return self.scores
 
 
@@ -52,8 +56,8 @@ class Ranker:
         return len(self.hotlist)
 
     def score(self, users: Users) -> Iterator[Scored]:
-        for start in range(0, len(users), _PROFILES_AT_A_TIME):
-            some = users[start : start + _PROFILES_AT_A_TIME]
+        for start in range(0, len(users), PROFILES_AT_A_TIME):
+            some = users[start : start + PROFILES_AT_A_TIME]
             profiles = self.profiles(some)
             for rows in row_blocks(len(some), self.n_items):
                 place = slice(start + rows.start, start + rows.stop)
