@@ -22,7 +22,7 @@ from polarspark.engine.sessions import Demands, job_session
 
 PAIR = ["user_id", "item_id"]
 DIAL, PARTY_GAP, N_BLOCKED = 0.4, 0.15, 4
-DAY_SHARES = (0.01, 0.1)
+DAY_SHARES = (0.009, 0.1)  # three of the first stay just under the drift at which a model refits
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Jobs:
         return pd.read_parquet(result / "recommendations")
 
 
-def own_candidates(train: pd.DataFrame, count: int = 20) -> pd.DataFrame:
-    """Somebody else's recommender: the best unseen items by a truncated SVD."""
+def own_candidates(train: pd.DataFrame) -> pd.DataFrame:
+    """Somebody else's recommender: all unseen items, scored by a truncated SVD."""
     matrix = train.pivot(index="user_id", columns="item_id", values="rating")
     centred = (matrix - matrix.mean()).fillna(0)
     axes = np.linalg.svd(centred, full_matrices=False)[2][:4]
     scores = matrix.mean() + 2 * centred.dot(axes.T @ axes).set_axis(matrix.columns, axis=1)
     unseen = scores.where(matrix.isna()).melt(ignore_index=False, value_name="score").dropna()
-    return unseen.reset_index().sort_values("score").groupby("user_id").tail(count)
+    return unseen.reset_index().sort_values("score")
 
 
 def judge_dial(jobs: Jobs, every: pd.DataFrame, train: pd.DataFrame, parties: pd.Series) -> None:
@@ -65,6 +65,7 @@ def judge_dial(jobs: Jobs, every: pd.DataFrame, train: pd.DataFrame, parties: pd
         "rerank at 0": ("rerank", {"candidates": candidates, "discovery": 0}),
         "rerank": ("rerank", {"candidates": candidates}),
         "rerank, blocked": ("rerank", {"candidates": candidates, "block": blocked}),
+        "rerank, best 20": ("rerank", {"candidates": candidates.groupby("user_id").tail(20)}),
         "bridge": ("recommend", {"strategy": "bridge"}),
         "bridge, blocked": ("recommend", {"strategy": "bridge", "block": blocked}),
     }
@@ -72,14 +73,15 @@ def judge_dial(jobs: Jobs, every: pd.DataFrame, train: pd.DataFrame, parties: pd
     for name, (job, options) in runs.items():
         lists = jobs.lists(job, name, input=train, **{"discovery": DIAL} | options)
         against = lists["user_id"].map(parties).map({"R": 1, "D": -1}) * lists["item_id"].map(lean)
-        among = len(lists.merge(candidates, on=PAIR)) / len(lists) if job == "rerank" else np.nan
+        given = options.get("candidates")
+        among = np.nan if given is None else len(lists.merge(given, on=PAIR)) / len(lists)
         rows[name] = {
             "delivered": lists["opposite"].mean(),
             "by party": (against.dropna() < -PARTY_GAP).mean(),
             "among candidates": among,
             "most partisan": lists["item_id"].isin(blocked["item_id"]).mean(),
         }
-    print(f"Dial at {DIAL}, lists of {jobs.top_k}:\n{pd.DataFrame(rows).T.round(3)}")
+    print(f"Dial at {DIAL}, lists of {jobs.top_k}:\n{pd.DataFrame(rows).T.round(3).to_string()}")
 
 
 def judge_updates(jobs: Jobs, train: pd.DataFrame) -> None:
@@ -95,12 +97,12 @@ def judge_updates(jobs: Jobs, train: pd.DataFrame) -> None:
             lists = jobs.lists("recommend", f"{share}-{day}", **options, users=users)
             model = jobs.folder / f"{share}-{day}"
         updated = pd.read_parquet(model / "items").set_index("item_id")["polarization"]
-        rows[f"{share:.0%} a day"] = {
+        rows[f"{share:.1%} a day"] = {
             "largest gap in polarization": (updated - scores).abs().max(),
             "overlap with one run": len(lists.merge(once, on=PAIR)) / len(once),
             "drift at the end": polarspark.load_local_model(model).record.drift,
         }
-    print(f"Three daily updates:\n{pd.DataFrame(rows).T.round(3)}")
+    print(f"Three daily updates:\n{pd.DataFrame(rows).T.round(3).to_string()}")
 
 
 def judge_forgetting(jobs: Jobs, train: pd.DataFrame) -> None:

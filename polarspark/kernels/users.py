@@ -25,6 +25,8 @@ class Users:
 
     def __getitem__(self, rows: slice) -> Users:
         start, stop, _ = rows.indices(len(self))
+        if stop - start == len(self):  # making a matrix costs a single request as much as scoring
+            return self
         ends = self.ratings.indptr[start : stop + 1]
         held = slice(ends[0], ends[-1])
         parts = (self.ratings.data[held], self.ratings.indices[held], ends - ends[0])

@@ -22,6 +22,8 @@ def require_columns(frame: DataFrame, *columns: str) -> None:
 
 def id_array(ids: Any) -> pa.Array:
     """One id, or any number of them."""
+    if hasattr(ids, "columns"):  # iterating over a pandas table gives the names of its columns
+        raise InputError("Pass ids as a list, as one column of pandas, or as a Spark DataFrame.")
     return pa.array([ids] if isinstance(ids, str | int) else list(ids))
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from polarspark.kernels.recommend.bridge import dial_users
 from polarspark.kernels.recommend.centring import centred
 from polarspark.kernels.recommend.counts import count_weights
 from polarspark.kernels.recommend.eligibility import Eligibility, flags
-from polarspark.kernels.recommend.listing import explanations, pick
+from polarspark.kernels.recommend.listing import pick
 from polarspark.kernels.recommend.ranker import Scored
 from polarspark.kernels.recommend.softening_rule import SoftenedItems, Softening
 from polarspark.kernels.users import Users
@@ -121,7 +122,7 @@ class LocalModel(ModelCore):
         items, scores, opposite = self._select(scored, options, discovery, label)
         listed = items >= 0
         columns = [
-            self.catalogue.ids.take(items[listed]).to_pylist(),
+            [self._item_ids[item] for item in items[listed].tolist()],
             self.ranker.reported(scores, scored.cold[:, None])[listed].tolist(),
             range(1, listed.sum() + 1),
             opposite[listed].tolist(),
@@ -140,6 +141,8 @@ class LocalModel(ModelCore):
             in_stock = model.item_set(range(20_000))
             model.recommend(ratings={3: 5}, allow=in_stock)
         """
+        if hasattr(items, "columns"):
+            raise InputError("Pass the ids of the items, and not a table.")
         numbers = self._numbers([items] if isinstance(items, str | int) else items)
         return ItemSet(flags(numbers, len(self.catalogue)), self.catalogue)
 
@@ -182,7 +185,7 @@ class LocalModel(ModelCore):
         cells = values[first][items >= 0], items[items >= 0], [0, np.count_nonzero(items >= 0)]
         row = sparse.csr_matrix(cells, (1, len(self.catalogue)))
         # Without an id the items stand in for one, so that draws still differ between users.
-        ids = pa.array([int(items.sum()) if user_id is None else user_id])
+        ids = pa.array([f"anonymous {items.sum()}" if user_id is None else user_id])
         if self.softening:
             user = self.softening.users(ids)
             if discovery is not None and not self.dial:
@@ -231,8 +234,13 @@ class LocalModel(ModelCore):
         return lists.items, lists.scores, lists.opposite
 
     def _reasons(self, scored: Scored, items: np.ndarray, most: int) -> list[list[Any]]:
-        found = explanations(self.for_listing(self.catalogue.ids), scored, items, most, "id")
-        return [[tuple(reason.values()) for reason in each] for each in found.to_pylist()]
+        explained = (each[items >= 0].tolist() for each in self.ranker.explain(scored, items, most))
+        ids = self._source_ids
+        return [
+            [(ids[at], part) for at, part in zip(sources, parts, strict=True) if at >= 0]
+            + [(None, rest)]
+            for sources, parts, rest in zip(*explained, strict=True)
+        ]
 
     def _flags(self, items: Items) -> np.ndarray | None:
         if items is None:
@@ -245,15 +253,24 @@ class LocalModel(ModelCore):
 
     def _numbers(self, ids: Iterable[Any]) -> np.ndarray:
         """As `Catalogue.numbers`, which builds a hash table of all items at every call."""
-        known = self._number_of
-        numbers = (known[each] if each in known else known.get(_text(each), -1) for each in ids)
-        return np.fromiter(numbers, np.int32)
+        known, ids = self._number_of, list(ids)
+        numbers = np.fromiter(map(known.get, ids, repeat(-1)), np.int32, len(ids))
+        for at in np.flatnonzero(numbers < 0).tolist():
+            numbers[at] = known.get(_text(ids[at]), -1)
+        return numbers
 
     @cached_property
     def _number_of(self) -> dict[Any, int]:
-        ids = self.catalogue.ids
-        forms = (matching_text(ids).to_pylist(), ids.to_pylist())
+        forms = (matching_text(self.catalogue.ids).to_pylist(), self._item_ids)
         return {each: number for form in forms for number, each in enumerate(form)}
+
+    @cached_property
+    def _item_ids(self) -> list[Any]:
+        return self.catalogue.ids.to_pylist()
+
+    @cached_property
+    def _source_ids(self) -> list[Any]:
+        return self._item_ids if self.neighbour_ids is None else self.neighbour_ids.to_pylist()
 
     @cached_property
     def _softened_items(self) -> SoftenedItems:

@@ -176,8 +176,7 @@ TERMS = {
     "people_share": Term("Share of all", format=".0%"),
     # Lists
     "list_share": Term("Share of the lists", format=".1%"),
-    "n_lists": Term("Lists", format=",.0f"),
-    "n_first": Term("Ranked first", format=",.0f"),
+    "n_ranked_first": Term("Ranked first", format=",.0f"),
     "zero_vectors": Term(
         "All zeros",
         "The model can say nothing of these: users who liked nothing, and items that nobody had "

@@ -55,8 +55,7 @@ def describe_lists(
         {
             "Item": name,
             "list_share": Bar(shares[item]),
-            "n_lists": items.listed[item],
-            "n_first": items.first[item],
+            "n_ranked_first": items.first[item],
             "n_ratings": catalogue.counts[item],
         }
         for name, item in zip(names, shown, strict=True)
@@ -67,7 +66,8 @@ def describe_lists(
         Section(
             "How much goes to a few items",
             "Each line adds up the items from the most frequent down. Where the line of the lists "
-            f"is above that of the ratings, the lists are more alike than what the {owners} chose.",
+            "is above that of the ratings, the lists dwell on fewer items than people choose from "
+            "by themselves. With only a few lists, that is always so.",
             [_concentration_chart(items)],
         ),
     ]

@@ -51,7 +51,7 @@ def _describe_changes(run: Run, lists: DataFrame, k: int) -> None:
         finding += f" What it brought in had a mean rank of {depth:.0f} among your candidates."
     if run.facts["bridge"]["users_short"]:
         finding += " More candidates for each user would let it deliver more."
-    run.findings.append(finding)
+    run.findings.insert(0, finding)
 
 
 def _describe_users(run: Run, candidates: DataFrame, histories: Histories, n_lists: int) -> None:

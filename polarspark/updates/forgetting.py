@@ -83,10 +83,10 @@ def what_remains(result: Refreshed) -> str:
         traces.append("the ids of items that only they rated")
     if not traces:
         return "Nothing that the model has learnt rests on their ratings any more."
-    text = f"What remains: their ratings helped to shape {'; '.join(traces)}."
+    text = f"A trace of their ratings remains in: {'; '.join(traces)}."
     if result.was_refitted:
         return f"{text} To remove that too, fit a new model on an input without them."
     return (
-        f"{text} These name no user, but for an item that few people rated they can reveal "
-        "something of how those rated. That lasts until a refit: pass --refit always for one now."
+        f"{text} These name no user, but for an item with few raters they can reveal something "
+        "of how it was rated. A refit removes that: pass --refit always for one now."
     )

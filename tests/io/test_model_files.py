@@ -54,6 +54,15 @@ def test_recommenders_of_format_version_1_still_open(spark, name):
     assert by_user(polarspark.load_model(spark, STORED / name).recommend(3)) == expected
 
 
+@pytest.mark.parametrize("name", ["softened-with-camps", "counts-with-taste"])
+def test_recommenders_of_format_version_2_still_open(spark, name):
+    folder = STORED.with_name("recommenders-v2")
+    expected = json.loads((folder / "lists.json").read_text())[name]
+    lists = polarspark.bridge(polarspark.load_model(spark, folder / name), 4, discovery=0.5)
+    found = by_user(lists, "item_id", "opposite")
+    assert {user: list(map(list, found[user])) for user in expected} == expected
+
+
 def test_a_recommender_without_its_ratings_is_refused(spark, tmp_path):
     shutil.copytree(STORED / "als", tmp_path / "m")
     max(tmp_path.glob("m/histories/*.parquet"), key=lambda file: file.stat().st_size).unlink()

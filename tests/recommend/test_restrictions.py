@@ -26,6 +26,8 @@ def test_lists_are_the_best_of_what_is_left(spark, fitted, ranking):
     expected = {user: its[:5] for user, its in left.items()}
     assert by_user(fitted("als").recommend(5, **tables)) == expected
     assert fitted("als").recommend(5, allow=[]).count() == 0
+    with pytest.raises(InputError, match="Pass ids as a list"):
+        fitted("als").recommend(5, block=pd.DataFrame({"item_id": [1]}))
 
 
 def test_the_dial_delivers_its_share_of_what_is_allowed(fitted):

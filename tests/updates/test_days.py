@@ -43,8 +43,9 @@ def days(spark, table, tmp_path_factory):
     folder = tmp_path_factory.mktemp("days")
     is_late = (table["item_id"] == "7") | (table["user_id"] == "person-0003")
     early = table[~is_late]
+    late = table[is_late].groupby(table["item_id"] == "7").head(4)
     changed = early[:5].assign(rating=[1, 2, 3, 4, 5])
-    parts = [early[:-220], early[-220:-210], pd.concat([table[is_late], changed]), early[-210:]]
+    parts = [early[:-220], early[-220:-210], pd.concat([late, changed]), early[-210:]]
     records = [run(spark, folder, "0", parts[0], discovery=0.6, objective="ranking", **QUICK)]
     for day in (1, 2, 3):
         records.append(run(spark, folder, str(day), parts[day], load=folder / str(day - 1)))
@@ -100,6 +101,23 @@ def test_drift_and_a_clash_of_strategies_are_reported(spark, days, tmp_path):
     assert "A refit is due" in said
     assert "fitted under PrCP" in said
     assert "--rank is not used" in said
+    with pytest.raises(InputError, match="not the scale of the saved model"):
+        run(spark, tmp_path, "wider", parts[3], load=folder / "2", scale="1:10")
+
+
+def test_the_dial_is_kept_from_night_to_night(spark, table, tmp_path):
+    options = {"strategy": "bridge", "outside": "taste", "discovery": 0.5, "top_k": 4, **QUICK}
+    run(spark, tmp_path, "0", table[20:], **options)
+    new = pd.concat([table[:20], table[:1].assign(item_id="new")])
+    record = run(spark, tmp_path, "1", new, load=tmp_path / "0", top_k=4)
+    assert (record["outside"], record["bridge"]["share_asked"]) == ("taste", 0.5)
+    local, lists = polarspark.load_local_model(tmp_path / "1"), tmp_path / "1/recommendations"
+    for user, rows in pd.read_parquet(lists).sort_values("rank").groupby("user_id"):
+        own = pd.concat([table, new]).query("user_id == @user").set_index("item_id")["rating"]
+        listed = local.recommend(own.to_dict(), 4)
+        assert [(each.item_id, each.opposite) for each in listed] == list(
+            zip(rows["item_id"], rows["opposite"], strict=True)
+        ), user
 
 
 def test_ratings_that_the_model_has_already_are_no_drift(spark, days):
@@ -136,8 +154,8 @@ def test_counts_add_up_and_ids_may_outgrow_their_type(spark):
     model = polarspark.fit(spark.createDataFrame([(1, 1, 2), (2, 2, 8)], columns), "popular")
     new = spark.createDataFrame([(1, "1", 10), (1, "b", 4)], columns)
     weights = stored_ratings(polarspark.update_model(model, new))
-    # The typical count is 4, which weighs 1. So 12 weighs (1 + log2(1 + 3)) / 2.
-    assert (weights[1, "1"], weights[1, "b"]) == pytest.approx((1.5, 1))
+    # The typical count is 4, which weighs 1. So 12 weighs log2(1 + 3).
+    assert (weights[1, "1"], weights[1, "b"]) == pytest.approx((2, 1))
 
 
 @pytest.mark.parametrize("name", ["als", "item-knn", "user-knn", "content", "ease"])

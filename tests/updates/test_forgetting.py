@@ -58,3 +58,19 @@ def test_factors_stay_unless_a_refit_is_asked_for(spark, table):
     np.testing.assert_array_equal(refitted.outside.item_sides, without.outside.item_sides)
     with pytest.raises(InputError, match="all of the model's users"):
         polarspark.forget_users(model, table["user_id"].tolist())
+
+
+def test_a_model_of_content_needs_its_items_to_be_refitted(spark, table, tmp_path):
+    details = pd.DataFrame({"item_id": np.arange(1, 63).astype(str), "genres": ["a", "b"] * 31})
+    details.to_csv(tmp_path / "items.csv", index=False)
+    (tmp_path / "users.csv").write_text(f"user_id\n{GONE}\n")
+    ratings, items = map(spark.createDataFrame, (table, details))
+    polarspark.fit(ratings, "content", items=items).save(tmp_path / "old")
+    options = {"load": tmp_path / "old", "users": tmp_path / "users.csv", "refit": "always"}
+    with pytest.raises(InputError, match="needs the items' text or genres"):
+        polarspark.run_job("forget", spark, output=tmp_path / "new", **options)
+    record = polarspark.run_job(
+        "forget", spark, output=tmp_path / "new", items=tmp_path / "items.csv", **options
+    )
+    assert record["model"] | {"users": 149, "items": 62} == record["model"]
+    assert record["findings"][1].startswith("Nothing that the model has learnt rests on")

@@ -35,10 +35,10 @@ def describe_restrictions(run: Run, tables: dict[str, Any], catalogue: Catalogue
                 f"{len(unknown):,} of the {len(ids):,} items of --{name} are unknown here, such "
                 f"as {min(unknown.to_pylist())}."
             )
-    allowed = tables["allow"]
-    is_by_user = allowed is not None and "user_id" in allowed.columns
-    if is_by_user and allowed.where(F.col("user_id").isNull()).isEmpty():
-        run.findings.append("A user who is not in --allow may get any item.")
+        if "user_id" not in table.columns:
+            run.note(f"--{name} has no column of users, so it applies to everyone.")
+        elif name == "allow" and table.where(F.col("user_id").isNull()).isEmpty():
+            run.findings.append("A user who is not in --allow may get any item.")
 
 
 def report_lists(run: Run, lists: DataFrame, catalogue: Catalogue, owners: str = "users") -> int:

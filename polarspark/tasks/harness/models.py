@@ -2,6 +2,7 @@
 
 from pyspark.sql import DataFrame
 
+from polarspark.errors import InputError
 from polarspark.io.ratings.packed import Ratings
 from polarspark.options.base import flag
 from polarspark.options.models import ModelOptions
@@ -9,6 +10,7 @@ from polarspark.options.recommending import GroupsJob, RecommendJob
 from polarspark.recommend.core import FORMAT_1_LACKS
 from polarspark.recommend.fitting import fit_packed, pack_for
 from polarspark.recommend.model import Recommender, load_model
+from polarspark.scale import parse_bounds
 from polarspark.strategies.before_fitting import model_options
 from polarspark.tasks.harness.run import Run
 
@@ -30,7 +32,12 @@ def ratings_and_stored_model(
         return run.ratings("user_id"), None
     stored = stored_model(run, options.load)
     _note_unused_options(run, options, stored.options)
-    if (scale := stored.scale) and options.scale is None:
+    if scale := stored.scale:
+        if options.scale and parse_bounds(options.scale) != (scale.low, scale.high):
+            raise InputError(
+                f"--scale {options.scale} is not the scale of the saved model, which is {scale}. "
+                "Leave it out, or fit a new model without --load."
+            )
         return run.ratings("user_id", scale=(scale.low, scale.high)), stored
     return run.ratings("user_id", counts=options.counts or bool(stored.typical_count)), stored
 

@@ -20,13 +20,13 @@ def describe_change(run: Run, before: Recommender, result: Refreshed) -> None:
     }
     if result.was_refitted:
         run.findings.append(
-            f"The model was refitted on all its ratings, after a drift of {changed}. Factors that "
-            "were exported before no longer match it."
+            f"The model was refitted on all its ratings. Since its last fit, {changed} had "
+            "changed. Anything that was exported from it before is out of date."
         )
     elif result.drift <= MAX_DRIFT:
         run.findings.append(
-            f"The model keeps what it has learnt: {changed} have changed since it was fitted, "
-            f"and it may drift by {MAX_DRIFT:.0%}."
+            f"The model was not refitted: {changed} have changed since it was fitted, and a refit "
+            f"is due only past {MAX_DRIFT:.0%}."
         )
     run.findings += [InputError(warning).with_flags() for warning in result.warnings]
     if unfitted and after.options.model not in ("popular", "user-knn"):
