@@ -51,16 +51,16 @@ def test_qualtrics(load, has_import_ids):
     assert by_pair(loaded.frame) == expected(["Q1", "Q2", "Q3"], "R_{}".format)
     assert loaded.counts.read == 90
     assert loaded.frame.titles == {"Q1": "Tax?", "Q2": "Rail, or road?", "Q3": "Parks?"}
-    assert loaded.counts.notes["unused_columns"] == ["Status", "Progress", "Finished", "Q4"]
+    assert loaded.counts.notes["unused_columns"] == ["Q4", "Status", "Progress", "Finished"]
 
 
 def test_google_forms_in_words_with_gaps_and_other_questions(load):
     rows = [
-        [f"2025/03/01 10:00:{n:02} AM GMT+1", *worded(row), ["Female", "Male", ""][n % 3]]
+        [f"2025/03/01 10:00:{n:02} AM GMT+1", *worded(row), ["Member", "Customer", ""][n % 3]]
         for n, row in enumerate(ANSWERS)
     ]
     rows[4][1], rows[5][2] = "", "Don't know"
-    loaded = load([["Timestamp", "A", "B", "C", "Gender"], *rows])
+    loaded = load([["Timestamp", "A", "B", "C", "Role"], *rows])
     answered = expected("ABC")
     del answered["5", "A"], answered["6", "B"]
     assert by_pair(loaded.frame) == answered
@@ -93,6 +93,15 @@ def test_a_column_on_another_scale_is_named_and_can_be_left_out(load):
     loaded = load(rows, exclude_columns="Age, in years,Owner")
     assert by_pair(loaded.frame) == expected(["A", "B", "Status"])
     assert loaded.counts.rejected == {"skipped row of totals": 3}
+
+
+@pytest.mark.parametrize(
+    ("others", "odd"), [([30, 900, 50], "D,E,F"), ([90, 80, 70, 60], "A,B,C")], ids=["few", "most"]
+)
+def test_the_smaller_group_of_columns_is_the_odd_one(load, others, odd):
+    rows = [[*row, *(top - n for top in others)] for n, row in enumerate(ANSWERS)]
+    with pytest.raises(InputError, match=f'exclude_columns="{odd}"'):
+        load([list("ABCDEFG")[: len(rows[0])], *rows])
 
 
 def test_words_of_another_language_are_asked_about(load):

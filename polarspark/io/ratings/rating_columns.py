@@ -28,7 +28,7 @@ RATINGS = TableSpec(
 _AMOUNT = re.compile(
     r"(?i)count(?!r|y)|play(?!er|list)|listens|click|(?<!re)view(?!er)|weight|quant|qty|amount|durat"
 )
-_TIME_SPENT = re.compile(r"(?i)hours|minutes|seconds")
+_TIME_SPENT = re.compile(r"(?i)hours|minutes|seconds")  # amounts too, but always asked about
 _NO_RATING = re.compile(r"(?i:price|pos|id$)")
 _MOST_ANSWERS = 20  # distinct words in a column of reactions
 _MOSTLY = 0.7
@@ -56,9 +56,11 @@ def open_ratings(
     heads = dict(zip(raw.names, zip(*raw.head(), strict=True), strict=False)) if unused else {}
     filled = {name: list(filter(None, heads.get(name, ()))) for name in unused}
     fitting = [name for name in unused if _could_be_meant(name, filled[name], options)]
-    if len(fitting) == 1 and (options.values or (options.counts and _is_amount(fitting[0]))):
-        return _with_rating(spark, data, options, raw.names.index(fitting[0])), options.counts
+    meant = [name for name in fitting if options.values or (options.counts and _is_amount(name))]
+    if len(meant) == 1:
+        return _with_rating(spark, data, options, raw.names.index(meant[0])), options.counts
     if fitting or options.values:
+        fitting.sort(key=lambda name: _are_numbers(filled[name]))  # words are the likelier
         raise _which_column(raw, fitting, options)
     amounts = [name for name in unused if _is_amount(name) and _are_numbers(filled[name])]
     remarks = [

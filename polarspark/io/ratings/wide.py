@@ -1,5 +1,6 @@
 """Ratings with a row a person and a column an item."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from pyspark.sql import SparkSession
 from polarspark.errors import InputError
 from polarspark.io.formats.base import Parser
 from polarspark.io.ratings.cell_values import CellValues, listed
-from polarspark.io.ratings.survey_exports import Row, whole_header
+from polarspark.io.ratings.survey_exports import Row, bookkeeping_columns, whole_header
 from polarspark.io.ratings.wide_items import CellJudge, choose_items, excluded_columns
 from polarspark.io.table import cells, typed_table
 from polarspark.io.table.columns import USER, TableSpec, find_columns, parse_choices
@@ -56,7 +57,10 @@ def open_wide(spark: SparkSession, data: Input, options: RatingsOptions) -> RawT
         CellJudge(CellValues.given(options)),
     )
     names, wordings, header_rows = whole_header(wide.names, rows, judge.are_answers)
-    columns = list(zip(*rows[len(header_rows) :], strict=True)) or [()] * len(names)
+    rows = [
+        row for row in rows[len(header_rows) :] if not re.match(cells.TOTALS_LABEL, row[0] or "")
+    ]
+    columns = list(zip(*rows, strict=True)) or [()] * len(names)
     excluded = excluded_columns(names, options.exclude_columns, wide.name)
     wanted = [
         at for at, name in enumerate(names) if name and name not in excluded and at != user_at
@@ -72,6 +76,7 @@ def open_wide(spark: SparkSession, data: Input, options: RatingsOptions) -> RawT
     )
     titles = {names[at]: wordings[at] or wide.wordings.get(names[at]) for at in items}
     left_out = [names[at] for at in sorted(set(wanted) - set(items))]
+    left_out.sort(key=bookkeeping_columns(names).__contains__)  # questions first, to be noticed
     notes = wide.notes | {
         "format": "wide",
         "titles": {name: title for name, title in titles.items() if title},

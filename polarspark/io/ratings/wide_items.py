@@ -101,9 +101,9 @@ def excluded_columns(names: Sequence[str], parts: Sequence[str], where: str) -> 
             elif "*" in part and re.fullmatch(_wildcard(part), name.casefold(), re.DOTALL):
                 found.add(name)
                 matched.add(part)
-    for part in (each for each in parts if each and each.casefold() not in matched):
+    if unknown := [part for part in parts if part and part.casefold() not in matched]:
         raise InputError(
-            f"--exclude-columns names {part!r}, but {where} has only: "
+            f"--exclude-columns names {unknown[0]!r}, but {where} has only: "
             f"{listed([name for name in names if name])}."
         )
     return found
@@ -126,7 +126,7 @@ def _refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, wh
         return
     low, high = parse_bounds(options.scale) if options.scale else _usual_ends(ranges, worded)
     odd = {name for name, ends in worded.items() if ends != (low, high) and not options.scale}
-    odd |= {n for n, v in numbers.items() if ((v < low) | (v > high)).mean() > _MOST_OUTSIDE}
+    odd |= {name for name, each in numbers.items() if not _fits(each, low, high, options)}
     odd |= {name for name, seen in counted.items() if _share_of_text(seen) > _MOST_TEXT}
     if names := [name for name in columns if name in odd]:
         if len(names) > len(ranges) - 2 and (options.scale or worded):
@@ -138,6 +138,13 @@ def _refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, wh
             f'{listed(examples)}. Leave out what is no item with `--exclude-columns "{flag}"`. To '
             "put them all on one scale, give --scale MIN:MAX for numbers, or --values for words."
         )
+
+
+def _fits(values: np.ndarray, low: float, high: float, options: RatingsOptions) -> bool:
+    """Neither much outside the scale, nor a scale of its own in a corner, as 1 to 5 of 100."""
+    is_in_corner = values.max() <= low + (high - low) / 10 and len(np.unique(values)) > 1
+    is_outside = ((values < low) | (values > high)).mean() > _MOST_OUTSIDE
+    return not (is_outside or (is_in_corner and high > 10 and not options.scale))
 
 
 def _share_of_text(seen: Counter[str]) -> float:
@@ -177,5 +184,9 @@ def _usual_ends(ranges: list[Ends], worded: Mapping[str, Ends]) -> Ends:
     if len(worded) > len(ranges) / 2:
         return Counter(worded.values()).most_common(1)[0][0]
     lows, highs = np.sort(ranges, axis=0).T
+    # Not every item reaches an end, so the outer quarter counts; but not columns far beyond it.
+    low, high = lows[len(lows) // 2], highs[(len(highs) - 1) // 2]
+    reach = max(high - low, 1)
+    lows, highs = lows[lows >= low - reach], highs[highs <= high + reach]
     usual = np.array([lows[len(lows) // 4], highs[(len(highs) - 1) * 3 // 4]])
     return ends_of(np.sort(usual), np.ones(2))

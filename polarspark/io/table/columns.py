@@ -43,6 +43,7 @@ USER = Field(
         *("user", "uid", "reviewerid", "voterid", "customerid", "custid", "memberid", "raterid"),
         *("participantid", "respondentid", "personid", "visitorid", "username", "reviewer"),
         *("voter", "customer", "member", "participant", "respondent", "person"),
+        "raterparticipantid",
     ),
 )
 ITEM = Field(
@@ -52,6 +53,7 @@ ITEM = Field(
     (
         *("item", "movieid", "productid", "bookid", "isbn", "asin", "parentasin", "commentid"),
         *("filmid", "jokeid", "businessid", "iid", "movie", "product", "book", "film", "joke"),
+        "noteid",
     ),
     fallback=r".+(?:[_ -](?i:id)|Id|ID)",
 )
@@ -61,7 +63,7 @@ RATING = Field(
     "number",
     (
         *("ratings", "bookrating", "userrating", "overall", "stars", "starrating", "vote"),
-        *("score", "feedback", "rate", "grade", "value"),
+        *("score", "feedback", "rate", "grade", "value", "helpfulnesslevel"),
     ),
     fallback=r"(?i:.*(?:rating|score|stars).*)",
 )
@@ -69,7 +71,7 @@ TIME = Field(
     "timestamp",
     "time",
     "time",
-    ("unixreviewtime", "time", "ts", "ratedat", "createdat", "datetime", "date"),
+    ("unixreviewtime", "time", "ts", "ratedat", "createdat", "datetime", "date", "createdatmillis"),
     required=False,
     may_be_empty=True,
 )
