@@ -6,7 +6,7 @@ NEWEST := .venv-newest
 
 # Classic Spark needs Java. Where the machine has none that suits, one goes into the venv.
 JAVA := $(abspath $(VENV))/java
-WITH_JAVA = $(if $(wildcard $(JAVA)/lib/jvm),JAVA_HOME=$(JAVA)/lib/jvm)
+WITH_JAVA = $(shell test -d $(JAVA)/lib/jvm && echo JAVA_HOME=$(JAVA)/lib/jvm)
 
 .PHONY: demo test test-embedded test-jvm test-platforms test-sparks lint docs wheels zip bench java
 

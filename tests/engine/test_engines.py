@@ -21,7 +21,7 @@ from polarspark.tasks.harness import demands
 @pytest.fixture
 def choose(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(demands, "_SMALL_RATINGS", 100)
+    monkeypatch.setattr(demands, "_SMALL_MIB", 100 / 2**20)
     monkeypatch.setattr(embedded, "is_running", lambda: False)
     (tmp_path / "small.csv").write_text("x")
     (tmp_path / "packed.zip").write_text("x" * 30)

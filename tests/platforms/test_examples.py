@@ -1,11 +1,14 @@
 """The notebooks and the Python examples in the docs run as they stand."""
 
 import re
+import shutil
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
 
-from tests.platforms.servers import ROOT
+from tests.platforms.servers import ROOT, without_java
 
 pytestmark = pytest.mark.platform
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -22,6 +25,13 @@ def test_the_examples_of_a_page_run_in_order(spark, page, tmp_path, monkeypatch)
     names = {"spark": spark}
     for example in EXAMPLE.findall(page.read_text()):
         exec(compile(example, str(page), "exec"), names)
+
+
+def test_the_example_without_java_runs_in_a_process_of_its_own(tiny_inputs, tmp_path):
+    shutil.copy(tiny_inputs / "ratings.csv", tmp_path)
+    (example,) = re.findall(r"(?s)```py\n(.*?)```", (ROOT / "docs/running.md").read_text())
+    program = f"import polarspark\n{example}assert items['polarization'].between(0, 1).all()"
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path, env=without_java())
 
 
 @pytest.mark.parametrize(

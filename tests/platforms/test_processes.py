@@ -174,9 +174,8 @@ def test_a_failed_write_leaves_the_earlier_result(tiny_inputs, earlier, engine):
 @pytest.mark.parametrize("source", ["wheel", "managed", "git"])
 def test_an_install_outside_the_checkout_runs_the_main_job(tiny_inputs, tmp_path, source):
     def run(*arguments):
-        subprocess.run(
-            arguments, check=True, cwd=tmp_path, env=environment() | {"PYSPARK_PYTHON": python}
-        )
+        own = {"PYSPARK_PYTHON": python, "PYTHONPATH": ""}
+        subprocess.run(arguments, check=True, cwd=tmp_path, env=environment() | own)
 
     python, package = str(tmp_path / "venv/bin/python"), f"git+{ROOT.as_uri()}"
     venv.create(tmp_path / "venv")
@@ -184,7 +183,7 @@ def test_an_install_outside_the_checkout_runs_the_main_job(tiny_inputs, tmp_path
         run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT)
         package = next(tmp_path.glob("*.whl"))
     if source == "managed":
-        run(sys.executable, ROOT / "scripts/managed_wheel.py", tmp_path)
+        subprocess.run([sys.executable, ROOT / "scripts/managed_wheel.py", tmp_path], check=True)
         package = next(tmp_path.glob("*+managed-*.whl"))
         (installed,) = metadata.distributions(path=[str(package)])
         assert not [each for each in installed.requires if "spark" in each]

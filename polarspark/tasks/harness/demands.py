@@ -9,9 +9,15 @@ from polarspark.engine.s3 import S3
 from polarspark.engine.sessions import Demands
 from polarspark.options.base import Job
 
-# Up to so much plain text, Spark does not make up for starting a JVM. Work on words is mostly
-# pure Python, which the embedded engine runs on one core, so there Spark catches up sooner.
-_SMALL_RATINGS, _SMALL_TEXT = 128 * 2**20, 48 * 2**20
+# Up to so many MiB of plain text, Spark does not make up for starting a JVM. It catches up sooner
+# where the work is pure Python, which the embedded engine runs on one core.
+_SMALL_MIB = 128
+_SMALL_MIB_BY_JOB = {
+    "HashtagGraphJob": 512,
+    "HashtagRecommendJob": 48,
+    "HashtagEvaluateJob": 48,
+    "ReviewsJob": 48,
+}
 _LIGHT_BYTES = 16 * 2**20
 _PLAIN = (".csv", ".tsv", ".txt", ".dat", ".data", ".json", ".jsonl", ".js", ".inter")
 _PACKED_BY = 4  # what any other file is taken to be
@@ -33,9 +39,7 @@ def demands_of(options: Job) -> Demands:
         "ORC": any(_is_orc(max(files, key=_plain_size)) for files in inputs if files),
         **{path: path not in on_s3 for path in elsewhere},
     }
-    small = (
-        _SMALL_TEXT if type(options).__name__.startswith(("Hashtag", "Reviews")) else _SMALL_RATINGS
-    )
+    small = _SMALL_MIB_BY_JOB.get(type(options).__name__, _SMALL_MIB) * 2**20
     return Demands(
         options.engine,
         needs_spark=next((what for what, is_used in beyond_embedded.items() if is_used), None),
