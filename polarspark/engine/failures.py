@@ -13,7 +13,9 @@ from polarspark.errors import InputError
 
 BAD_INPUT, OUT_OF_RESOURCES = 2, 3
 
-_RAISED_IN_A_TASK = re.compile(r"(?s)(?:errors\.|error: )InputError: (.*?)(?:\n\s*\n|\n\s+at |\Z)")
+_RAISED_IN_A_TASK = re.compile(
+    r"(?s)(?:errors\.|error: )InputError: (.*?)(?:\n\s*\n|\n\s+at |\s+SQLSTATE: |\Z)"
+)
 _PATH = r"\b(?:file|hdfs|s3a?|abfss?|gs|dbfs):/[^\s;,]*[^\s;,.]"
 _DAMAGED = (
     "FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|is not a Parquet file|Malformed ORC|not a gzip file"
