@@ -172,10 +172,7 @@ class Histories:
 
     def recounted(self) -> Histories:
         """With a catalogue that counts the ratings as they are now. Items keep their numbers."""
-        width = len(self.catalogue)
-        totals = self.total(
-            lambda users: totals_by_item(users.ratings.indices, users.ratings.data, width)
-        )
+        totals = self.total(_item_totals)
         return replace(self, catalogue=catalogue_from(self.catalogue.ids, totals))
 
     def on_catalogue(self, catalogue: Catalogue) -> Histories:
@@ -233,6 +230,10 @@ def users_of(batch: pa.RecordBatch, width: int) -> Users:
     """A batch of histories as the kernels take it. An unknown user has no ratings."""
     keys = batch["key"].fill_null(0).to_numpy().view(np.uint64)
     return Users(from_binary_rows(batch["items"], batch["ratings"], width), keys)
+
+
+def _item_totals(users: Users) -> np.ndarray:
+    return totals_by_item(users.ratings.indices, users.ratings.data, users.ratings.shape[1])
 
 
 def _with_users(ratings: Ratings) -> Ratings:
