@@ -66,7 +66,7 @@ def sample_posts(posts: DataFrame, max_posts: int, seed: int) -> Sample:
     # A little more than the share is fetched, so that the cut below is nearly always exact.
     table = runtime.collect(keyed.where(F.col("draw") <= 1.02 * share + 30 / n_tagged))
     order = [(name, "ascending") for name in ("draw", "seconds", "post_id")]
-    table = table.filter(_is_tagged(table["text"])).sort_by(order)[
+    table = table.filter(pa.array(_is_tagged(table["text"]))).sort_by(order)[
         : max(round(share * n_tagged), 1)
     ]
     words, tags = read_texts(table["text"])

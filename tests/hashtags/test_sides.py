@@ -8,6 +8,7 @@ from polarspark import InputError, hashtag_graph, run_job
 from polarspark.hashtags.generate import generate_block
 from polarspark.hashtags.use import period_unit
 from polarspark.kernels.text.patterns import find_tags
+from tests.browser import DESKTOP, PHONE, chromium, opened_report
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +100,14 @@ def test_no_author_is_written_unasked(labelled):
 
 def test_the_report_says_which_side_uses_a_tag(labelled):
     assert "<td>#carfree<td>mostly L<" in (labelled[0] / "report.html").read_text()
+
+
+@pytest.mark.platform
+@pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_the_map_finds_a_tag_and_says_its_side(labelled, screen):
+    with chromium() as browser, opened_report(browser, labelled[0] / "report.html", screen) as page:
+        page.get_by_placeholder("Find a tag or a story").fill("carfree")
+        assert "mostly L" in page.locator("output", has_text="#carfree").inner_text()
 
 
 def test_sides_are_found_without_labels(spark, posts, uses):
