@@ -84,9 +84,9 @@ def _about_sides(graph: HashtagGraph) -> list[str]:
         return ["The posts have one author, so there are no sides."]
     if not graph.sides:
         return [
-            f"The tags, retweets and mentions of the {graph.n_authors:,} authors show no real "
-            "divide into two sides, so no tag has a lean. If you know the sides, such as parties, "
-            "name their column with --columns label=NAME."
+            "No real divide was found in the tags, retweets and mentions of the "
+            f"{graph.n_authors:,} authors, so no tag has a lean. More posts may show one. If you "
+            "know the sides, such as parties, name their column with --columns label=NAME."
         ]
     names, (first, second) = graph.sides.names, graph.sides.sizes
     others = graph.n_authors - first - second

@@ -32,5 +32,5 @@ def run(run: Run, options: HashtagGraphJob) -> None:
         "tags_in_graph_files": len(graph.node_table),
         "authors": graph.n_authors,
         "sides": graph.sides and dict(zip(graph.sides.names, graph.sides.sizes, strict=True)),
-        "period": graph.period,
+        "period": graph.period if len(graph.tables["timeline"]) else None,
     }
