@@ -7,15 +7,15 @@ from polarspark.io.ratings.reader import load_ratings
 from polarspark.options.ratings import RatingsOptions
 
 
-def as_csv(rows, separator=","):
+def as_csv(rows):
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(rows)
+    csv.writer(text).writerows(rows)
     return text.getvalue()
 
 
-def load_rows(spark, folder, rows, separator=",", **options):
+def load_rows(spark, folder, rows, **options):
     path = folder / "input.csv"
-    path.write_text(as_csv(rows, separator), encoding="utf-8", newline="")
+    path.write_text(as_csv(rows), encoding="utf-8", newline="")
     return load_ratings(spark, path, RatingsOptions.checked(options))
 
 

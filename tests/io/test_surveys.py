@@ -4,12 +4,13 @@ import json
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import polarspark
 from polarspark import InputError, Scale
 from polarspark.io.ratings.wide_items import excluded_columns
-from tests.io.ratings_files import by_pair, load_rows
+from tests.io.ratings_files import as_csv, by_pair, load_rows
 
 ANSWERS = np.random.default_rng(0).integers(1, 6, (30, 3)).tolist()
 AGREE = [
@@ -123,3 +124,14 @@ def test_columns_are_excluded_by_name_or_pattern():
     assert excluded_columns(names, ["q1_*", "age"], "It") == {"Q1_1", "Q1_2", "Age"}
     with pytest.raises(InputError, match="names 'Sex', but It has only: Q1_1"):
         excluded_columns(names, ["Sex"], "It")
+
+
+def test_the_job_names_what_divides_by_its_wording(spark, tmp_path):
+    rows = [["ResponseId", "Q1", "Q2"], ["Response ID", "Close the mine?", "Keep the park?"]]
+    rows += [[n, AGREE[[1, 5][n % 2]], AGREE[3 + n % 3]] for n in range(80)]
+    (tmp_path / "survey.csv").write_text(as_csv(rows), newline="")
+    paths = {"input": tmp_path / "survey.csv", "output": tmp_path / "out"}
+    polarspark.run_job("detect", spark=spark, format="wide", **paths)
+    items = pd.read_parquet(tmp_path / "out" / "items").set_index("title")
+    assert items["polarized"].to_dict() == {"Close the mine?": True, "Keep the park?": False}
+    assert items["histogram"]["Close the mine?"].tolist() == [40, 0, 0, 0, 40]
