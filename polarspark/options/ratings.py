@@ -15,10 +15,15 @@ def _as_range(value: Any) -> Any:
     return ":".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
+def _as_list(value: Any) -> Any:
+    """So that "-9 -8" works as a keyword too, as a message words it."""
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
 class ScaleOptions(ReadOptions):
     scale: Annotated[str | None, BeforeValidator(_as_range)] = None
     """The rating scale as MIN:MAX. Inferred and printed when absent."""
-    missing: Several[float] = ()
+    missing: Annotated[Several[float], BeforeValidator(_as_list)] = ()
     """Values that mean "not rated", such as 0 or 99."""
 
 

@@ -125,9 +125,9 @@ def test_counts_are_not_taken_for_ratings(draw, seed):
         ({1: 1100, 6: 550, 7: 1, 9: 100}, '--values "1=1,6=0"'),
         ({0: 40, 1: 1100, 2: 5, 5: 5, 6: 550, 9: 200}, '--values "1=1,6=0"'),
         (STARS | {8: 300, 9: 20}, "--missing 8,9."),
-        (STARS | {-8: 300, -9: 200}, "--missing -9,-8 "),
-        (dict.fromkeys(range(11), 100) | {77: 30, 88: 90, 99: 20}, "--missing 77,88,99 "),
-        (dict.fromkeys(range(0, 101, 5), 100) | {-9: 90, 998: 40}, "--missing -9,998 "),
+        (STARS | {-8: 300, -9: 200}, "--missing -9 -8 "),
+        (dict.fromkeys(range(11), 100) | {77: 30, 88: 90, 99: 20}, "--missing 77 88 99 "),
+        (dict.fromkeys(range(0, 101, 5), 100) | {-9: 90, 998: 40}, "--missing -9 998 "),
     ],
 )
 def test_codes_are_not_taken_for_ratings(counts, cure):

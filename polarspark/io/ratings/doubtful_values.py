@@ -50,7 +50,7 @@ def _refuse_strays(is_stray: np.ndarray, values: np.ndarray, counts: np.ndarray)
         raise InputError(
             f"{counts[is_stray].sum():,.0f} of {counts.sum():,.0f} ratings "
             f"({_listed(strays, ', ')}) lie outside the rest, which fit {low:g} to {high:g}. Pass "
-            f"--scale {low:g}:{high:g} to reject them, --missing {_listed(strays, ',')} if that "
+            f"--scale {low:g}:{high:g} to reject them, `--missing {_listed(strays, ' ')}` if that "
             "means 'not rated', or a wider --scale MIN:MAX if they are real."
         )
 

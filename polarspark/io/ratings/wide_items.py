@@ -131,7 +131,7 @@ def _refuse_other_scales(columns: Mapping[str, Row], options: RatingsOptions, wh
     if names := [name for name in columns if name in odd]:
         if len(names) > len(ranges) - 2 and (options.scale or worded):
             return  # the fault is with the scale that was given, or with words that all share
-        examples = [f"{name} ({counted[name].most_common(1)[0][0]})" for name in names]
+        examples = [f"{name} ({_example(counted[name])})" for name in names]
         flag = ",".join([*options.exclude_columns, *names]).replace("`", "*").replace('"', "*")
         raise InputError(
             f"Most columns of {where} fit a scale of {low:g} to {high:g}, but not "
@@ -145,6 +145,11 @@ def _fits(values: np.ndarray, low: float, high: float, options: RatingsOptions) 
     is_in_corner = values.max() <= low + (high - low) / 10 and len(np.unique(values)) > 1
     is_outside = ((values < low) | (values > high)).mean() > _MOST_OUTSIDE
     return not (is_outside or (is_in_corner and high > 10 and not options.scale))
+
+
+def _example(seen: Counter[str]) -> str:
+    """The commonest cell that is no answer or, failing that, the commonest of all."""
+    return max(seen, key=lambda cell: (_is_answer(cell) is False, seen[cell]))
 
 
 def _share_of_text(seen: Counter[str]) -> float:
