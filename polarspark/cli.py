@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import re
 import signal
 import sys
 import traceback
@@ -75,7 +76,7 @@ def dispatch(arguments: Sequence[str]) -> None:
 
 def parse(job: str, flags: Sequence[str]) -> Options | None:
     """A job's options from its flags and its config file, or None once --help is answered."""
-    declared = options_of(job)
+    declared, flags = options_of(job), _with_negative_values_attached(flags)
     app = App(
         name=f"polarspark {job}",
         help=JOBS[job][1],
@@ -113,6 +114,17 @@ def parse(job: str, flags: Sequence[str]) -> Options | None:
         raise InputError(f"{text} See: polarspark {job} --help") from None
     result = command(*bound.args, **bound.kwargs)
     return declared.checked(from_file | result) if command is given else None
+
+
+def _with_negative_values_attached(flags: Sequence[str]) -> list[str]:
+    """The parser would take the value in `--missing -9,-8` or `--values -1=0` for a flag."""
+    joined: list[str] = []
+    for each in flags:
+        if joined and re.fullmatch(r"--[a-z-]+", joined[-1]) and re.match(r"-[0-9.]+[,=]", each):
+            joined[-1] += f"={each}"
+        else:
+            joined.append(each)
+    return joined
 
 
 def _config_path(flags: Sequence[str]) -> str | None:

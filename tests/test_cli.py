@@ -43,6 +43,12 @@ def test_several_values(flags):
     assert cli.parse("evaluate", PATHS + flags.split()).discovery == (0, 0.5)
 
 
+def test_a_value_may_start_with_a_minus():
+    options = cli.parse("detect", ["--missing", "-9,-8", "--values", "-1=0,1=1", *PATHS])
+    assert [float(each) for each in options.missing] == [-9, -8]
+    assert options.values == "-1=0,1=1"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

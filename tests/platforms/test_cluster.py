@@ -102,6 +102,22 @@ def test_without_java_the_embedded_engine_gives_sparks_result(
     assert_same_tables(tmp_path / "out", local_result(job))
 
 
+def test_the_engines_forget_and_export_alike_from_sparks_model(spark, local_result, tmp_path):
+    (tmp_path / "users.csv").write_text("user_id\n1\n2\n")
+    for engine in ("spark", "embedded"):
+        steps = {
+            "forget": {"load": local_result("recommend"), "users": tmp_path / "users.csv"},
+            "export": {"load": tmp_path / engine / "forget"},
+        }
+        for job, options in steps.items():
+            if engine == "spark":
+                polarspark.run_job(job, spark, output=tmp_path / engine / job, **options)
+            else:
+                command = [sys.executable, *launch(job, options, tmp_path / engine / job)]
+                subprocess.run(command, env=without_java(), check=True)
+    assert_same_tables(tmp_path / "embedded/export", tmp_path / "spark/export")
+
+
 @pytest.mark.parametrize("solver", ["mllib", "arrow"])
 def test_losing_an_executor_during_the_fit_changes_nothing(
     spark, cluster, tiny_inputs, tmp_path, solver
