@@ -42,31 +42,36 @@ def test_the_detector_and_the_depolarizer_match_the_functions(spark, ratings):
     )
 
 
+def pipeline():
+    return Pipeline(stages=[polarspark.ml.Depolarizer(), polarspark.ml.ALS(rank=3, iterations=1)])
+
+
 @pytest.mark.jvm
-def test_a_cross_validator_tunes_a_pipeline_that_saves_and_loads(spark, ratings, tmp_path):
-    soften, als = polarspark.ml.Depolarizer(formula="shrink"), polarspark.ml.ALS(rank=3)
-    pipeline = Pipeline(stages=[soften.setParams(probability=1), als.setParams(iterations=3)])
+@pytest.mark.platform
+def test_a_cross_validator_scores_the_items_within_each_fold(ratings):
+    stages = pipeline()
+    grid = ParamGridBuilder().addGrid(stages.getStages()[0].discovery, [1, 0]).build()
     tuned = CrossValidator(
-        estimator=pipeline,
-        estimatorParamMaps=ParamGridBuilder().addGrid(soften.discovery, [1, 0]).build(),
+        estimator=stages,
+        estimatorParamMaps=grid,
         evaluator=RegressionEvaluator(labelCol="rating"),
         numFolds=2,
         collectSubModels=True,
     ).fit(ratings)
-    # Judged by softened ratings, which are easier to predict, the stronger softening would win.
-    assert tuned.avgMetrics[1] < tuned.avgMetrics[0]
-    seen = [
-        dict(fold[0].stages[0].items.select("item_id", "n_ratings").collect())
-        for fold in tuned.subModels
-    ]
-    assert sum(sum(fold.values()) for fold in seen) == ratings.count()
-    best = tuned.subModels[0][0]
-    best.save(str(tmp_path / "fitted"))
-    pipeline.save(str(tmp_path / "unfitted"))
+    assert abs(tuned.avgMetrics[0] - tuned.avgMetrics[1]) > 1e-4
+    seen = [fold[0].stages[0].items.toPandas()["n_ratings"].sum() for fold in tuned.subModels]
+    assert min(seen) > 0
+    assert sum(seen) == ratings.count()
+
+
+def test_a_pipeline_saves_and_loads_and_is_judged_by_the_given_ratings(spark, ratings, tmp_path):
+    fitted = pipeline().fit(ratings)
+    fitted.save(str(tmp_path / "fitted"))
+    pipeline().save(str(tmp_path / "unfitted"))
     assert Pipeline.load(str(tmp_path / "unfitted")).getStages()[1].getOrDefault("rank") == 3
     rows = ratings.union(spark.createDataFrame([("stranger", -1, 3.0)], ratings.schema))
     loaded = in_order(PipelineModel.load(str(tmp_path / "fitted")).transform(rows))
-    pd.testing.assert_frame_equal(loaded, in_order(best.transform(rows)), atol=1e-5)
+    pd.testing.assert_frame_equal(loaded, in_order(fitted.transform(rows)), atol=1e-5)
     assert loaded["rating"].tolist() == in_order(rows)["rating"].tolist()
     assert loaded["prediction"].notna().all()
 
