@@ -60,12 +60,13 @@ def judge_dial(jobs: Jobs, every: pd.DataFrame, train: pd.DataFrame, parties: pd
     means = every.groupby(["item_id", every["user_id"].map(parties)])["rating"].mean().unstack()
     lean = (means["R"] - means["D"]) / np.ptp(every["rating"].to_numpy())
     blocked = lean.abs().nlargest(N_BLOCKED).index.to_frame()
-    candidates = own_candidates(train)
+    candidates, labels = own_candidates(train), parties.reset_index()
     runs = {
         "rerank at 0": ("rerank", {"candidates": candidates, "discovery": 0}),
         "rerank": ("rerank", {"candidates": candidates}),
         "rerank, blocked": ("rerank", {"candidates": candidates, "block": blocked}),
         "rerank, best 20": ("rerank", {"candidates": candidates.groupby("user_id").tail(20)}),
+        "rerank, labels": ("rerank", {"candidates": candidates, "user_labels": labels}),
         "bridge": ("recommend", {"strategy": "bridge"}),
         "bridge, blocked": ("recommend", {"strategy": "bridge", "block": blocked}),
     }
