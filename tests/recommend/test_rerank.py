@@ -20,6 +20,7 @@ def test_given_a_models_every_score_it_gives_the_lists_of_bridge(spark, world, f
     assert by_user(ours, *columns) == by_user(polarspark.bridge(model, 5, **options), *columns)
 
 
+@pytest.mark.smoke
 def test_a_worked_example_with_labels(spark, tmp_path):
     files = {
         "input": "user,item,rating\nann,left 1,5\nann,right 1,1\nbob,right 1,5\nbob,left 2,2\n",

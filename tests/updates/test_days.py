@@ -105,6 +105,7 @@ def test_drift_and_a_clash_of_strategies_are_reported(spark, days, tmp_path):
         run(spark, tmp_path, "wider", parts[3], load=folder / "2", scale="1:10")
 
 
+@pytest.mark.smoke
 def test_the_dial_is_kept_from_night_to_night(spark, table, tmp_path):
     options = {"strategy": "bridge", "outside": "taste", "discovery": 0.5, "top_k": 4, **QUICK}
     run(spark, tmp_path, "0", table[20:], **options)

@@ -25,6 +25,7 @@ def holds_user(folder):
     ]
 
 
+@pytest.mark.smoke
 def test_the_job_leaves_no_trace_in_the_pool_the_dials_or_the_counts(spark, table, tmp_path):
     table.to_csv(tmp_path / "ratings.csv", index=False)
     (tmp_path / "dials.csv").write_text(f"user_id,discovery\n{GONE},0.9\nperson-0006,0.1\n")
