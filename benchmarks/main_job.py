@@ -34,12 +34,12 @@ def _stock(script: str, source: Path) -> Measurement:
 
 
 @app.command
-def stock(solver: tuple[str, ...] = ("mllib", "arrow")) -> None:
-    """20M ratings: stock Spark, then the whole job with each solver."""
+def stock(also: tuple[str, ...] = ("--solver=mllib",)) -> None:
+    """20M ratings: stock Spark, the whole job as it comes, and with each flag of `also`."""
     source = ratings_file()
     baseline = _stock("stock_recommend", source)
-    for name in solver:
-        took, record = run("recommend", source, "--solver", name)
+    for flags in [[], *([flag] for flag in also)]:
+        took, record = run("recommend", source, *flags)
         stages = {
             stage: baseline.result[stage] / record["seconds"][stage] for stage in ("fit", "top-k")
         }
@@ -47,30 +47,23 @@ def stock(solver: tuple[str, ...] = ("mllib", "arrow")) -> None:
         print(", ".join(f"{stage} {ratio:.2f}x" for stage, ratio in ratios.items()))
 
 
-@app.command
-def bridge(solver: str = "arrow") -> None:
-    """20M ratings with planted camps: what the dial adds to the default strategy."""
-    source = ratings_file(camps=True)
-    plain, _ = run("recommend", source, "--solver", solver)
-    dialled, record = run("recommend", source, "--solver", solver, "--strategy", "bridge")
-    print(f"{dialled.seconds / plain.seconds - 1:+.0%}", record["camps"], record["bridge"])
 
 
 @app.command
-def netflix(solver: tuple[str, ...] = ("arrow", "mllib"), *, tenth: bool = True) -> None:
-    """100M ratings in the Netflix Prize layout, after a tenth of them."""
-    for name in solver:
-        for share in (10, 1) if tenth else (1,):
-            source = ratings_file(100_000_000 // share, 480_000 // share, 17_770, netflix=True)
-            run("recommend", source, "--solver", name)
+def netflix(solver: str = "auto", millions: tuple[int, ...] = (10, 100)) -> None:
+    """Ratings in the Netflix Prize layout."""
+    for size in millions:
+        source = ratings_file(size * 1_000_000, size * 4_800, 17_770, netflix=True)
+        run("recommend", source, "--solver", solver)
 
 
 @app.command
-def extremes(solver: str = "arrow", iterations: int = 10) -> None:
+def extremes(solver: str = "auto", many: tuple[str, ...] = ("items", "users")) -> None:
     """A million items; then ten million users with two ratings each."""
-    for shape in ((8_000_000, 20_000, 1_000_000), (20_000_000, 10_000_000, 2_000)):
-        source = ratings_file(*shape, skew=0.5)
-        print(run("recommend", source, "--solver", solver, "--iterations", iterations)[1]["model"])
+    shapes = {"items": (8_000_000, 20_000, 1_000_000), "users": (20_000_000, 10_000_000, 2_000)}
+    for name in many:
+        source = ratings_file(*shapes[name], skew=0.5)
+        print(run("recommend", source, "--solver", solver)[1]["model"])
 
 
 @app.command
@@ -88,7 +81,7 @@ def toolbox(only: tuple[str, ...] = ()) -> None:
     cases["groups"] = ["groups", "--groups", groups]
     for name, (job, *flags) in cases.items():
         if name in only or not only:
-            run(job, source, "--items", items, "--solver", "arrow", *flags)
+            run(job, source, "--items", items, *flags)
 
 
 @app.command
