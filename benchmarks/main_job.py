@@ -47,8 +47,6 @@ def stock(also: tuple[str, ...] = ("--solver=mllib",)) -> None:
         print(", ".join(f"{stage} {ratio:.2f}x" for stage, ratio in ratios.items()))
 
 
-
-
 @app.command
 def netflix(solver: str = "auto", millions: tuple[int, ...] = (10, 100)) -> None:
     """Ratings in the Netflix Prize layout."""

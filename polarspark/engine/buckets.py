@@ -17,6 +17,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from polarspark.engine import embedded, in_process, runtime
+from polarspark.engine.stash import Stash, table_in
 from polarspark.kernels.ids import hash_ids
 
 Scattered = Iterator[tuple[int, pa.Table]]
@@ -58,14 +59,11 @@ def split(table: pa.Table, bucket_of_row: np.ndarray) -> Scattered:
 
 
 def to_bytes(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue().to_pybytes()
+    return Stash().put_table(table)
 
 
 def from_bytes(cell: pa.Scalar) -> pa.Table:
-    return pa.ipc.open_stream(cell.as_buffer()).read_all()
+    return table_in(cell)
 
 
 def freeze(value: Any) -> bytes:
@@ -87,10 +85,11 @@ def shuffle(
     """`before` deals a partition out to buckets; `after` gets all the tables of a bucket."""
     if embedded.is_running():
         return _shuffle_in_process(frame, before, after, schema, tasks)
+    stash = Stash.of(frame.sparkSession)
 
     def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for bucket, table in before(batches):
-            columns = [pa.array([bucket], pa.int32()), pa.array([to_bytes(table)], pa.binary())]
+            columns = [pa.array([bucket], pa.int32()), pa.array([stash.put_table(table)])]
             yield pa.RecordBatch.from_arrays(columns, ["bucket", "data"])
 
     def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

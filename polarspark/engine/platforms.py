@@ -76,3 +76,8 @@ def estimated_bytes(frame: DataFrame) -> int:
 def literal(path: str) -> str:
     """A path that Spark's readers will not take for a glob."""
     return re.sub(r"([\[\]{}*?\\])", r"\\\1", path)
+
+
+def is_local(spark: SparkSession) -> bool:
+    """Whether Spark runs in local mode, with no executor that could be lost."""
+    return bool(re.fullmatch(r"local(\[.*\])?", setting(spark, "spark.master") or ""))

@@ -33,9 +33,17 @@ def workspace(scratch_dir: str | None = None) -> Iterator[None]:
     """Keep intermediate results until the block ends, then release them all.
 
     Every library call opens one, and an inner one defers to the outer. Open your own around
-    several calls so that they share the work. A DataFrame stays valid afterwards: Spark
-    recomputes it. `scratch_dir` is a folder that all executors reach. It takes MLlib's
-    checkpoints and, where caching is refused, the intermediate tables; emptying it is yours.
+    several calls so that they share the work: a DataFrame of yours is then read only once. What
+    the calls return stays valid afterwards.
+
+    Args:
+        scratch_dir: a folder that all executors reach. On a cluster it takes the copies that
+            ratings and models hold, MLlib's checkpoints and, where caching is refused, the
+            intermediate tables. Emptying it is yours.
+
+    Example:
+        with polarspark.workspace():
+            softened = polarspark.depolarize(frame, polarspark.detect_polarization(frame))
     """
     with ExitStack() as own, input_errors():
         outer = _current.get() or _Workspace(None, own)

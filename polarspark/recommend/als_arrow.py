@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from scipy import sparse
 
 from polarspark.engine import buckets, runtime
-from polarspark.engine.stash import Stash, stash_for
+from polarspark.engine.stash import Stash
 from polarspark.kernels.recommend import als
 from polarspark.options.models import FitOptions
 from polarspark.recommend.histories import Histories, users_of
@@ -35,14 +35,15 @@ def fit(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray
     spark, n_items = histories.frame.sparkSession, histories.catalogue.n_rated
     keys = runtime.collect(histories.frame.select("number", "key")).sort_by("number")["key"]
     solved = als.random_start(keys.to_numpy(), options.rank, options.seed)
-    with stash_for(spark) as stash, runtime.temporary():
+    with runtime.temporary():
+        stash = Stash.of(spark)
         by_user = runtime.materialize(_user_rectangles(histories, loss, stash))
         by_item = runtime.materialize(_item_rectangles(histories, loss, stash))
         warm = None
         # As in MLlib, the items come first. The users' last turn comes when they are scored.
         for half in range(2 * options.iterations - 1):
             blocks, height = (by_user, histories.n_users) if half % 2 else (by_item, n_items)
-            fixed = runtime.share(spark, als.Fixed.of(solved))
+            fixed = stash.share(spark, als.Fixed.of(solved))
             solved = np.zeros((height, options.rank), np.float32)
             improve = _improver(stash, fixed, warm, loss, als.steps_for(half, loss))
             _collect_into(solved, blocks, improve)

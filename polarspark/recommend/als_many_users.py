@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame
 
 from polarspark.engine import buckets, runtime
 from polarspark.engine.array_sums import MAX_COPIES, sum_of_arrays
-from polarspark.engine.stash import Stash, stash_for
+from polarspark.engine.stash import Stash
 from polarspark.kernels.recommend import als
 from polarspark.options.models import FitOptions
 from polarspark.recommend.histories import Histories, users_of
@@ -35,7 +35,8 @@ def driver_bytes(histories: Histories, rank: int) -> int:
 
 def fit(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray:
     spark, items = histories.frame.sparkSession, None
-    with stash_for(spark) as stash, runtime.temporary():
+    with runtime.temporary():
+        stash = Stash.of(spark)
         blocks = runtime.materialize(_blocks(histories, loss, stash))
         for _ in range(options.iterations):
             sums = _item_sums(blocks, stash, histories.catalogue.n_rated, items, loss, options)

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from polarspark.engine import buckets, packed_tables
+from polarspark.engine.stash import Stash
 from polarspark.io.ratings.common_scales import Ends
 from polarspark.io.ratings.dealing import deal_by, deal_evenly
 from polarspark.io.ratings.repeats import merge_repeats
@@ -70,7 +71,7 @@ class Tally:
 
 def packed_parts(table: typed_table.TypedTable, sieve: Sieve, spread: buckets.Spread) -> DataFrame:
     """A row a bucket of users: its packed ratings and rejects, and a tally of both."""
-    count, tasks = spread
+    (count, tasks), stash = spread, Stash.of(table.frame.sparkSession)
     parse, names = table.parse, table.schema.names
 
     def deal(batches: Iterable[pa.RecordBatch]) -> buckets.Scattered:
@@ -104,7 +105,7 @@ def packed_parts(table: typed_table.TypedTable, sieve: Sieve, spread: buckets.Sp
         tally.rejected = {
             n["values"]: n["counts"] for n in bad["reason"].value_counts().to_pylist()
         }
-        binaries = [[buckets.to_bytes(part) if part else None] for part in (good, times, bad)]
+        binaries = [[stash.put_table(part) if part else None] for part in (good, times, bad)]
         yield pa.record_batch([[bucket], [json.dumps(asdict(tally))], *binaries], schema=_PARTS)
 
     columns = "bucket long, tally string, ratings binary, times binary, rejects binary"
