@@ -9,6 +9,7 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme, html_title, html_show_copyright = "furo", "polarspark", False
 myst_heading_anchors = 3
 default_role = "literal"
+napoleon_use_ivar = True
 autodoc_member_order, autodoc_typehints = "bysource", "description"
 autodoc_typehints_description_target = "documented"
 autodoc_class_signature, autodoc_inherit_docstrings = "separated", False

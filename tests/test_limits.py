@@ -9,13 +9,14 @@ import pytest
 
 CASES = {
     "a line of more than 64 MiB": """
-from polarspark.io.formats import text
-list(text.decode(iter(lambda: b"x" * 2**22, None), "utf-8"))
+from polarspark.io.formats import decoding
+list(decoding.decode(iter(lambda: b"x" * 2**22, None), "utf-8"))
 """,
-    "JSON array may take": """
+    "A JSON document may take": """
 import itertools, pyarrow
-from polarspark.io.formats import json_records
-list(json_records.array_as_lines(itertools.repeat(pyarrow.array(["x" * 2**22]))))
+from polarspark.io.formats import json_records, pieces
+lines = itertools.repeat(pyarrow.array(["[{" + " " * 2**22]))
+list(json_records.records_in(pieces.Piece(lines)))
 """,
     "2 to 1,001 levels": """
 polarspark.Scale(0, 10**9, 10**9)

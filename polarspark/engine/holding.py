@@ -1,6 +1,5 @@
 """Rows that are computed once, and then no longer depend on what they were computed from."""
 
-import re
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +9,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from polarspark.engine import embedded, in_process, runtime
+from polarspark.engine import embedded, in_process, platforms, runtime
 from polarspark.engine.paths import locate
 
 
@@ -53,13 +52,13 @@ def hold(frame: DataFrame) -> Held:
 def _can_checkpoint_locally(spark: SparkSession) -> bool:
     if embedded.is_running():
         return True
-    try:
-        is_local = re.fullmatch(r"local(\[.*\])?", spark.conf.get("spark.master") or "")
-        if is_local and runtime.context(spark) is None:
+    is_local = platforms.is_local(spark)
+    if is_local and runtime.context(spark) is None:
+        try:
             spark.range(0).localCheckpoint()  # Connect has it only from Spark 4
-    except Exception:
-        return False
-    return bool(is_local)
+        except Exception:
+            return False
+    return is_local
 
 
 def _free_checkpoint(frame: DataFrame) -> None:

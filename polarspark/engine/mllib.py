@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from polarspark.engine.platforms import context
+from polarspark.engine.platforms import context, is_local
 from polarspark.engine.workspaces import scratch_dir
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def checkpoints(spark: SparkSession) -> Iterator[bool]:
             yield sc is not None
             return
         folder = scratch_dir()
-        if folder is None and re.fullmatch(r"local(\[.*\])?", sc.master):
+        if folder is None and is_local(spark):
             folder = "file:" + stack.enter_context(tempfile.TemporaryDirectory())
         if folder:
             sc.setCheckpointDir(folder)

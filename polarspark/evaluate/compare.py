@@ -35,11 +35,15 @@ Stage = Callable[[str], AbstractContextManager[Any]]
 class Evaluation:
     """Two small pandas tables, the winner's options for `recommend`, and what to know of them.
 
-    metrics: model, strategy, discovery, metric, value, low and high (its 95% interval), n_users,
-        settings (the point of the grid).
-    comparisons: model, strategy, discovery, settings, against, metric, difference, low, high,
-        p_value (paired by user), p_adjusted (Holm, within the metric).
-    outside: what the dial went by: camps, taste, genres or labels.
+    Attributes:
+        metrics: model, strategy, discovery, metric, value, low and high (its 95% interval),
+            n_users, settings (the point of the grid).
+        comparisons: model, strategy, discovery, settings, against, metric, difference, low, high,
+            p_value (paired by user), p_adjusted (Holm, within the metric).
+        best: The winner's options for `recommend`, if there is a winner.
+        notes: Warnings about the figures, such as that they rest on few users.
+        outside: What the dial went by: camps, taste, genres or labels.
+        options: The options that the evaluation ran with.
     """
 
     metrics: pd.DataFrame

@@ -32,11 +32,12 @@ Record = dict[str, pd.DataFrame]
 class Simulation:
     """Small pandas tables, each starting with world, scenario, strategy and discovery.
 
-    rounds: round, ovhr_list, ovhr_picked, mse_train, mse_test; means over users and repeats.
-    summary: rounds, n_users, those four measures over the first rounds, each with its `_std`
-        across users, and the p_value of ovhr_list against plain NMF, paired by user.
-    traces: user, likes, round, rank, colour, picked, mse_train, mse_test; a user of each side.
-    descent: round, step, objective; for up to ten rounds.
+    Attributes:
+        rounds: round, ovhr_list, ovhr_picked, mse_train, mse_test; means over users and repeats.
+        summary: rounds, n_users, those four measures over the first rounds, each with its `_std`
+            across users, and the p_value of ovhr_list against plain NMF, paired by user.
+        traces: user, likes, round, rank, colour, picked, mse_train, mse_test; a user of each side.
+        descent: round, step, objective; for up to ten rounds.
     """
 
     rounds: pd.DataFrame
