@@ -77,7 +77,7 @@ def fit(
             MLlib's checkpoints. Local mode needs none.
         objective: (als) predict ratings, or rank items. auto ranks when under 20% of all pairs are
             rated.
-        solver: (als) Spark's own, or ours, which is faster. auto is mllib where the session has it.
+        solver: (als) Spark's own, or ours, which is faster. auto is arrow wherever its factors fit.
         rank: (als) number of factors.
         iterations: (als) number of iterations.
         regularization: (als) as MLlib's regParam. Default: 0.1 for rating, 0.2 for ranking.
@@ -139,7 +139,7 @@ def fit_als(
         scratch_dir: a folder that all executors reach, for the model's copy of the ratings and for
             MLlib's checkpoints. Local mode needs none.
         objective: predict ratings, or rank items. auto ranks when under 20% of all pairs are rated.
-        solver: Spark's own, or ours, which is faster. auto is mllib where the session has it.
+        solver: Spark's own, or ours, which is faster. auto is arrow wherever its factors fit.
         rank: number of factors.
         iterations: number of iterations.
         regularization: as MLlib's regParam. Default: 0.1 for rating, 0.2 for ranking.

@@ -7,7 +7,6 @@ from scipy import sparse
 
 from polarspark.kernels.divides.camps import find_divide
 from polarspark.kernels.divides.divide import over_blocks
-from polarspark.kernels.divides.leans import item_sides
 from polarspark.kernels.users import Users
 from polarspark.scale import Scale
 
@@ -27,4 +26,4 @@ def dense_camps(ratings: np.ndarray, scale: Scale, seed: int) -> Sides | None:
     divide = find_divide(over_blocks([users]), seed)
     if not divide.is_stable():
         return None
-    return Sides(divide.axis.sides(users), item_sides(divide.lean, divide.error))
+    return Sides(divide.axis.sides(users), divide.item_sides())

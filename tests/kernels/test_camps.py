@@ -35,6 +35,24 @@ def test_planted_camps_are_found_and_measured(seed):
     np.testing.assert_array_equal(by_camps(divide).mask(users), side[:, None] * lean < 0)
 
 
+def test_the_inflation_of_a_lean_is_what_placing_users_without_the_item_takes_from_it():
+    rng = np.random.default_rng(0)
+    ratings = rng.normal(size=(400, 1)) * rng.normal(0, 0.3, 12) + rng.normal(0, 0.4, (400, 12))
+    ratings = np.where(rng.random(ratings.shape) < 0.5, ratings.clip(-1, 1), np.nan)
+    divide = find_divide(over_blocks([as_users(ratings)]))
+    for item, lean in enumerate(divide.lean):
+        others = ratings.copy()
+        others[:, item] = np.nan
+        sides = divide.axis.sides(as_users(others))
+        held_out = np.nanmean(ratings[sides == 1, item]) - np.nanmean(ratings[sides == -1, item])
+        shrinks_by = max(np.sign(lean) * (lean - held_out), 0)
+        assert divide.inflation[item] == pytest.approx(shrinks_by, abs=1e-5)
+    assert divide.inflation.max() > 0.1
+    strongest = divide.inflation.argmax()
+    margin = (abs(divide.lean) - divide.error - divide.inflation / 2)[strongest] / 2
+    assert divide.item_sides(margin)[strongest] == 0
+
+
 def test_blocks_change_nothing():
     users = as_users(two_camps(0)[2])
     whole, split = (find_divide(over_blocks(b)) for b in ([users], [users[200:], users[:200]]))

@@ -19,7 +19,8 @@ from polarspark.kernels.divides.divide import (
     position_histogram,
     two_means,
 )
-from polarspark.kernels.sparse import with_data
+from polarspark.kernels.divides.leans import quotient
+from polarspark.kernels.sparse import row_of_entries, with_data
 from polarspark.kernels.users import Users, minus_row_means
 
 _FITS, _SUBSPACE, _POWER_STEPS, _RIDGE_STEPS = 3, 3, 4, 10
@@ -78,7 +79,32 @@ def find_divide(total: SumOverUsers, seed: int = 0) -> Divide:
     free, used = counts.sum() - users - np.count_nonzero(counts), users + np.count_nonzero(counts)
     beyond_chance = 1 - left * free / (free - used) if free > used else 0.0
     totals = camp_totals(total, axis, are_clicks=False)
-    return Divide(axis, totals, float(agreement), float(1 - left), float(beyond_chance))
+    evidence = float(agreement), float(1 - left), float(beyond_chance)
+    return Divide(axis, totals, *evidence, inflation=_inflation(total, axis, totals.lean()[0]))
+
+
+def _inflation(total: SumOverUsers, axis: Axis, lean: np.ndarray) -> np.ndarray:
+    """How far each lean shrinks when users are placed without their rating of that item.
+
+    That is how the users are placed to whom the item will be recommended.
+    """
+    sums, counts = total(partial(_sums_by_other_ratings, axis))
+    means = quotient(sums, counts)
+    return np.nan_to_num(np.sign(lean) * (lean - means[1] + means[0])).clip(0)
+
+
+def _sums_by_other_ratings(axis: Axis, users: Users) -> np.ndarray:
+    """Sums and counts, camps by items. A rating goes to the camp of its user's other ratings."""
+    residuals, rated = _residuals(users, axis.means)
+    row, item, n_items = row_of_entries(residuals), residuals.indices, len(axis.means)
+    own, others = axis.loadings[item], users.counts[row] - 1
+    shift = residuals.data / np.maximum(others, 1)  # of the other residuals, as the mean moves
+    products = (residuals @ axis.loadings)[row] - residuals.data * own
+    products += shift * ((rated @ axis.loadings)[row] - own)
+    positions = products / ((rated @ axis.loadings**2)[row] - own**2 + axis.ridge)
+    cells, is_placed = (positions > axis.cut) * n_items + item, others > 1
+    parts = (users.ratings.data * is_placed, is_placed)
+    return np.array([np.bincount(cells, each, 2 * n_items) for each in parts]).reshape(2, 2, -1)
 
 
 def _regression(axis: Axis, users: Users) -> np.ndarray:

@@ -1,13 +1,13 @@
 """An axis cut into two camps, with the evidence for it: what ratings and clicks have in common."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 
-from polarspark.kernels.divides.leans import GroupTotals, group_sums
+from polarspark.kernels.divides.leans import MARGIN, GroupTotals, group_sums, item_sides
 from polarspark.kernels.users import Users
 
 Summand = Callable[[Users], np.ndarray]
@@ -42,6 +42,8 @@ class Divide:
     agreement: float  # between the axes that two halves of the users give
     explained: float  # the axis's share of the variance
     beyond_chance: float  # what is left of that after chance has had its part
+    # The part of each item's lean that is circular: its ratings helped to put users in their camps.
+    inflation: np.ndarray | float = field(default=0.0, kw_only=True)
 
     @property
     def lean(self) -> np.ndarray:
@@ -60,6 +62,10 @@ class Divide:
     @property
     def sizes(self) -> tuple[int, int]:
         return int(self.totals.sizes[0]), int(self.totals.sizes[1])
+
+    def item_sides(self, margin: float = MARGIN) -> np.ndarray:
+        """The camp that clearly prefers each item, as -1 or 1; or 0."""
+        return item_sides(self.lean, self.error + self.inflation, margin)
 
     def is_stable(self, min_agreement: float = 0.8, min_explained: float = 0.2) -> bool:
         return not self.doubt(min_agreement, min_explained)

@@ -15,7 +15,7 @@ from polarspark.kernels.divides.camps import Axis
 from polarspark.kernels.divides.clicks import MAX_ITEMS, ClickAxis
 from polarspark.kernels.divides.correspondence import commonest, leading_axes, widened
 from polarspark.kernels.divides.divide import Divide
-from polarspark.kernels.divides.leans import MARGIN, item_sides
+from polarspark.kernels.divides.leans import MARGIN
 from polarspark.kernels.sparse import keep_entries, presence
 from polarspark.kernels.users import Users, row_sums
 
@@ -144,7 +144,7 @@ class Genres(_Unfamiliar):
 def by_camps(divide: Divide, margin: float = MARGIN) -> RatingCamps | ClickCamps:
     """Outside is what the other camp clearly prefers."""
     definition = ClickCamps if divide.totals.are_clicks else RatingCamps
-    return definition(item_sides(divide.lean, divide.error, margin), **vars(divide.axis))
+    return definition(divide.item_sides(margin), **vars(divide.axis))
 
 
 def by_taste(users: Users, seed: int = 0) -> Taste:
