@@ -23,11 +23,11 @@ def _detect(path: Path, *flags: str) -> Measurement:
 
 
 @app.command
-def ratings(*, timeline: bool = False) -> None:
+def ratings(*, timeline: bool = True) -> None:
     """The whole job on 20 million ratings, against a bare pass of stock Spark."""
     path = ratings_file()
     print("stock Spark:", measure([sys.executable, "-m", "benchmarks.detect", "bare-pass", path]))
-    job = _detect(path, *["--timeline"] * timeline)
+    job = _detect(path, "--timeline" if timeline else "--no-timeline")
     print(f"detect: {job}\n{job.output}")
 
 

@@ -93,16 +93,15 @@ def write_inputs(folder: Path, size: Size, seed: int) -> None:
 def workloads(folder: Path, size: Size) -> dict[str, dict[str, Any]]:
     """Each job that writes a result, and its options but for the output."""
     ratings, posts = {"input": f"{folder}/ratings.csv"}, {"input": f"{folder}/posts.parquet"}
-    fast = ratings | {"solver": "arrow"}
     return {
         "demo": {},
         "detect": ratings,
         "depolarize": ratings,
-        "recommend": fast,
+        "recommend": ratings,
         "rerank": ratings | {"candidates": f"{folder}/candidates.parquet"},
         "camps": ratings,
-        "groups": fast | {"groups": f"{folder}/groups.csv"},
-        "evaluate": fast | {"strategy": "none,bridge", "discovery": 0.3},
+        "groups": ratings | {"groups": f"{folder}/groups.csv"},
+        "evaluate": ratings | {"strategy": "none,bridge", "discovery": 0.3},
         "simulate": {"rounds": size.rounds, "discovery": 0.5},
         "train-classifier": ratings | {"labels": f"{folder}/labels.csv"},
         "reviews": {"input": f"{folder}/reviews.parquet"},

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def _names_by_module() -> dict[str, list[str]]:

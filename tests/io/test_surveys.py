@@ -76,6 +76,19 @@ def test_surveymonkey_names_a_grid_once(load):
     assert by_pair(loaded.frame) == expected(["How about - tax", "How about - rail", "Overall?"])
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"Start time": "3/1/25 10:00:00", "Completion time": "3/1/25 10:02:00", "Total points": 2},
+        {"submitdate": "2025-03-01 10:00:00", "lastpage": 2, "startlanguage": "en", "seed": 4},
+    ],
+    ids=["Microsoft Forms", "LimeSurvey"],
+)
+def test_a_tools_own_columns_are_no_items_even_within_the_scale(load, own):
+    rows = [[n, *own.values(), *row] for n, row in enumerate(ANSWERS, 1)]
+    assert by_pair(load([["ID", *own, "A", "B", "C"], *rows]).frame) == expected("ABC")
+
+
 def test_polis_has_five_columns_that_are_no_statements(load):
     names = ["participant", "group-id", "n-comments", "n-votes", "n-agree", "n-disagree", 0, 1]
     loaded = load([names, [0, 1, 0, 2, 1, 1, 1, -1], [1, "", 3, 1, 0, 0, "", 0]])
