@@ -45,7 +45,8 @@ def fit(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray
             blocks, height = (by_user, histories.n_users) if half % 2 else (by_item, n_items)
             fixed = stash.share(spark, als.Fixed.of(solved))
             solved = np.zeros((height, options.rank), np.float32)
-            improve = _improver(stash, fixed, warm, loss, als.steps_for(half, loss))
+            steps = als.steps_for(half, loss, histories.n_ratings)
+            improve = _improver(stash, fixed, warm, loss, steps)
             _collect_into(solved, blocks, improve)
             if warm:
                 warm.destroy()

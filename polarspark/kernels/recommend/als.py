@@ -17,6 +17,7 @@ from polarspark.kernels.sparse import keep_entries
 _CELLS_AT_A_TIME = 32_000
 _ROWS_AT_A_TIME = 2048
 _STARTS = 2**14
+_FEW_RATINGS = 1_000_000
 _INNER_PIVOTS, _BLOCK_PIVOTS, _MAX_PIVOTS = 3, 10, 1000
 
 # The rating objective fits 1..5, so that the regularizer means the same on every scale.
@@ -142,9 +143,12 @@ def solve_equations(matrices: np.ndarray, right: np.ndarray, loss: Loss) -> np.n
     return np.linalg.solve(matrices, right[..., None])[..., 0]
 
 
-def steps_for(half_iteration: int, loss: Loss) -> int:
-    """After two iterations the factors move so little that fewer steps follow them as well."""
-    if half_iteration < 4:
+def steps_for(half_iteration: int, loss: Loss, n_ratings: int) -> int:
+    """After two iterations the factors move so little that fewer steps follow them nearly as well.
+
+    With few ratings, that would save too little time to be worth it.
+    """
+    if half_iteration < 4 or n_ratings < _FEW_RATINGS:
         return 3
     return 1 if loss.implicit else 2
 
