@@ -28,7 +28,7 @@ class LeadingAxis:
         return self.divide.evidence(self.options.min_agreement, self.options.min_explained)
 
     @property
-    def summary(self) -> str:
+    def verdict(self) -> str:
         """A sentence. It does not claim that a gap separates the camps: only blocs test that."""
         if self.stable:
             larger, smaller = self.divide.sizes
@@ -36,7 +36,11 @@ class LeadingAxis:
         else:
             doubt = self.divide.doubt(self.options.min_agreement, self.options.min_explained)
             found = f"No stable camps, since {doubt}"
-        return f"{found}. {self.evidence}."
+        return f"{found}."
+
+    @property
+    def summary(self) -> str:
+        return f"{self.verdict} {self.evidence}."
 
     def facts(self) -> dict[str, object]:
         return {

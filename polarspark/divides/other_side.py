@@ -115,7 +115,7 @@ def by_labels(histories: Histories, labels: Labels, margin: float) -> OtherSide:
 def _described(outside: Outside, axis: LeadingAxis | None = None) -> OtherSide:
     summary = f"The other side goes by {outside.kind}: {_MEANINGS[outside.kind]}."
     if axis:
-        summary += f" {axis.summary}"
+        summary += f" {axis.verdict}"
         if axis.stable and outside.kind != "camps":
             summary += " But no item leans clearly to either camp."
     return OtherSide(outside, summary, axis)

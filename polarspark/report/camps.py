@@ -34,7 +34,9 @@ def describe(camps: Camps) -> tuple[list[str], list[Section]]:
 
 def _verdict_counts(groups: Groups, verdicts: Verdicts) -> str:
     counts = Counter(verdicts.names)
-    common = [f"{counts[name]:,} {name}" for name in (ACCEPTED, REJECTED) if counts[name]]
+    common = [
+        f"{counts[name]:,} {name} {groups.kind}s" for name in (ACCEPTED, REJECTED) if counts[name]
+    ]
     return (
         f"Items that clearly divide the {groups.kind}s: {counts[DIVISIVE]:,} of "
         f"{len(verdicts.names):,}. Common ground: {' and '.join(common) or 'none'}."

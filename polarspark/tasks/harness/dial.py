@@ -72,7 +72,8 @@ def describe_dial(run: Run, other: OtherSide, lists: DataFrame, k: int) -> None:
         {"Item": run.titles.get(item, item), "Listed as outside": outside, "Listed in all": total}
         for item, outside, total in commonest.head(_SHOWN_ITEMS)
     ]
-    text = f"{other.summary} These are the items that the dial brought in most often."
+    evidence = f" {other.axis.evidence}." if other.axis else ""
+    text = f"{other.summary}{evidence} These are the items that the dial brought in most often."
     run.sections.append(Section("From the other side", text, [Table(rows)] if rows else []))
 
 
