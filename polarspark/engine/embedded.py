@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 PYSPARK = "4.2"  # the client that Sail is built for; the extra `local` pins the same
 _FOR_EVER = 2**31 - 1
+_MAX_WAIT_SECONDS, _POLL_SECONDS = 60, 0.01
 # Sail and pyspark's client take these only from the environment.
 _SETTINGS = {
     "SPARK_CONNECT_MODE_ENABLED": "1",
@@ -106,6 +109,7 @@ def _start(stack: ExitStack) -> Any:
     server = SparkConnectServer("127.0.0.1", 0)
     server.start()
     stack.callback(server.stop)
+    stack.callback(_wait_for_tasks, _native_threads())
     assert server.listening_address
     port = server.listening_address[1]
     channel = DefaultChannelBuilder(f"sc://127.0.0.1:{port}", list(_CHANNEL.items()))
@@ -119,6 +123,22 @@ def _start(stack: ExitStack) -> Any:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
     return spark
+
+
+def _native_threads() -> set[int]:
+    """Threads that run Python, or wait to, and that Python did not start."""
+    started = (each for each in threading.enumerate() if not each.name.startswith("Dummy-"))
+    return sys._current_exceptions().keys() - {each.ident for each in started}
+
+
+def _wait_for_tasks(not_sails: set[int]) -> None:
+    """A query that fails or is interrupted leaves its tasks running for a moment. Sail would wait
+    for them while it holds the interpreter lock that they need, and so for ever.
+    """
+    deadline, quiet_polls = time.monotonic() + _MAX_WAIT_SECONDS, 0
+    while quiet_polls < 3 and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+        quiet_polls = 0 if _native_threads() - not_sails else quiet_polls + 1
 
 
 def _close_to_others(port: int) -> None:

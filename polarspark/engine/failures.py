@@ -4,6 +4,7 @@ The library passes on every error as it is, but for bad input, which Spark wraps
 own. Only the command says more: see `diagnose`.
 """
 
+import pickle
 import re
 import sys
 from collections.abc import Iterator
@@ -107,7 +108,9 @@ def diagnose(error: BaseException) -> tuple[int, str] | None:
         return BAD_INPUT, error.with_flags()
     if isinstance(error, SparkLostError):
         return OUT_OF_RESOURCES, str(error)
-    text = _text_of(error) if _is_sparks(error) or isinstance(error, OSError) else ""
+    # pyspark reports a broadcast that it could not write as a failure to pickle.
+    is_telling = _is_sparks(error) or isinstance(error, OSError | pickle.PicklingError)
+    text = _text_of(error) if is_telling else ""
     if "java.lang.OutOfMemoryError" in text:
         return OUT_OF_RESOURCES, f"Spark ran out of memory. {_MORE_MEMORY}"
     if isinstance(error, MemoryError) or re.search(_NO_MEMORY, text):

@@ -3,6 +3,7 @@
 from types import ModuleType
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from polarspark.engine import memory
 from polarspark.errors import InputError
@@ -53,7 +54,8 @@ def fit_arrow(histories: Histories, loss: als.Loss, options: FitOptions) -> np.n
         f"The factors of {histories.n_users:,} users and {histories.catalogue.n_rated:,} items",
         "Use `--solver mllib`, which keeps them distributed, or a lower --rank.",
     )
-    return form.fit(histories, loss, options)
+    with threadpool_limits(1, "blas"):  # or the driver's cores would decide how sums are rounded
+        return form.fit(histories, loss, options)
 
 
 def _form(histories: Histories, rank: int) -> ModuleType:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import polarspark
-from polarspark.engine import memory, runtime, stash
+from polarspark.engine import buckets, memory, runtime, stash
 from polarspark.kernels.recommend import als
 from polarspark.options.models import FitOptions
 from polarspark.recommend import als_arrow, als_many_users, als_mllib, factors
@@ -55,6 +55,16 @@ def test_two_iterations_give_the_exact_factors(histories, dense, form, objective
     expected = exact_side(ratings.T, exact_side(ratings, items, loss), loss)
     found = form.fit(histories, loss, FitOptions(rank=RANK, iterations=2))
     np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("objective", ["ranking", "rating"])
+def test_the_factors_are_the_same_to_the_bit_however_the_work_is_cut(spark, objective, monkeypatch):
+    ratings, found = polarspark.divided_population(spark, users=300, seed=2)[0], []
+    for spread in (buckets.Spread(1, 1), buckets.Spread(6, 3)):
+        monkeypatch.setattr(buckets.Spread, "of", lambda *_, spread=spread: spread)
+        model = polarspark.fit_als(ratings, objective=objective, iterations=2)
+        found.append(model.ranker.scorer.items)
+    np.testing.assert_array_equal(*found)
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def own_terms(block: Rectangle, factors: np.ndarray, loss: Loss) -> tuple[np.nda
     weighted = rated if weights is None else rated * weights[..., None]
     matrices = weighted.transpose(0, 2, 1) @ rated
     np.einsum("nii->ni", matrices)[...] += block.ridge[:, None]
-    return matrices, (targets[:, None] @ rated)[:, 0]
+    return matrices, _each_times(targets, rated)
 
 
 def solve(ratings: sparse.csr_matrix, fixed: Fixed, loss: Loss) -> np.ndarray:
@@ -193,7 +193,14 @@ def _solve_short(block: Rectangle, fixed: Fixed, loss: Loss) -> np.ndarray:
         matrices *= weights[..., None]
     np.einsum("nii->ni", matrices)[...] += 1
     shares = np.linalg.solve(matrices, targets[..., None])
-    return (shares.transpose(0, 2, 1) @ scaled)[:, 0] @ fixed.eigenvectors.T
+    return _each_times((shares.transpose(0, 2, 1) @ scaled)[:, 0], fixed.eigenvectors.T)
+
+
+def _each_times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix`, a row at a time. In one product, BLAS would round a row by its place in the
+    block, and so by the size of the cluster.
+    """
+    return (rows[:, None] @ matrix)[:, 0]
 
 
 def _conjugate_gradient(
@@ -212,27 +219,26 @@ def _conjugate_gradient(
     def times_matrix(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Half of the product: the vectors along each rating, that weighted, and all the rest."""
         along = (rated @ vectors[..., None])[..., 0]
-        rest = ridge * vectors + vectors @ fixed.gram if loss.implicit else ridge * vectors
+        rest = ridge * vectors
+        if loss.implicit:
+            rest += _each_times(vectors, fixed.gram)
         return along, along if weights is None else along * weights, rest
-
-    def gathered(amounts: np.ndarray) -> np.ndarray:
-        return (amounts[:, None] @ rated)[:, 0]
 
     def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->i", a, b)[:, None] + np.float32(1e-30)
 
     _, weighted, rest = times_matrix(x)
-    residual = gathered(targets - weighted) - rest
+    residual = _each_times(targets - weighted, rated) - rest
     direction, error = np.zeros_like(x), np.ones_like(ridge)
     for left in reversed(range(steps)):
-        guess = (residual @ basis * inverse) @ basis.T
+        guess = _each_times(_each_times(residual, basis) * inverse, basis.T)
         before, error = error, dot(residual, guess)
         direction = guess + error / before * direction
         along, weighted, rest = times_matrix(direction)
         step = error / (dot(along, weighted) + dot(direction, rest))
         x = x + step * direction
         if left:
-            residual = residual - step * (gathered(weighted) + rest)
+            residual = residual - step * (_each_times(weighted, rated) + rest)
     return x
 
 
