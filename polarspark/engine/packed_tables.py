@@ -61,6 +61,15 @@ def decoded(table: pa.Table) -> pa.Table:
     )
 
 
+def summed(tables: Iterable[pa.Table], keys: list[str]) -> Iterator[pa.RecordBatch]:
+    """A task's tables added up by their first columns, so that fewer rows cross to the JVM."""
+    if held := list(tables):
+        whole, amounts = pa.concat_tables(held), held[0].column_names[len(keys) :]
+        sums = whole.group_by(keys, use_threads=False).aggregate([(n, "sum") for n in amounts])
+        in_order = sums.select([*keys, *(f"{name}_sum" for name in amounts)])
+        yield from in_order.rename_columns(whole.column_names).to_batches()
+
+
 def as_rows(parts: DataFrame, schema: T.StructType | str) -> DataFrame:
     """The rows of the tables in the columns of `parts`, those of one row side by side."""
 

@@ -75,6 +75,13 @@ class Stash:
             pickle.loads(cell.as_buffer()) if self.folder is None else _InFile(cell.as_py()).value
         )
 
+    def take(self, cell: pa.Scalar) -> Any:
+        """`get` for the last time."""
+        value = self.get(cell)
+        if self.folder:
+            _InFile(cell.as_py()).destroy()  # what is mapped outlives its file
+        return value
+
     def share(self, spark: SparkSession, value: T) -> sharing.Shared[T]:
         """As `sharing.share`, but all tasks read one copy of the value's arrays."""
         if self.folder is None:

@@ -47,7 +47,7 @@ def fit(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray
             solved = np.zeros((height, options.rank), np.float32)
             steps = als.steps_for(half, loss, histories.n_ratings)
             improve = _improver(stash, fixed, warm, loss, steps)
-            _collect_into(solved, blocks, improve)
+            _collect_into(solved, blocks, improve, stash)
             if warm:
                 warm.destroy()
             warm = fixed
@@ -71,22 +71,21 @@ def _improver(
                     start = np.zeros((len(block.rows), len(fixed.value.gram)), np.float32)
                 rows.append(block.rows)
                 factors.append(als.improve(block, start, fixed.value, loss, steps))
-            packed = {"rows": np.concatenate(rows), "factors": np.concatenate(factors)}
-            yield pa.RecordBatch.from_pydict({name: [a.tobytes()] for name, a in packed.items()})
+            solved = stash.put((np.concatenate(rows), np.concatenate(factors)))
+            yield pa.RecordBatch.from_pydict({"solved": [solved]})
 
     return improve
 
 
-def _collect_into(solved: np.ndarray, blocks: DataFrame, improve: Task) -> None:
+def _collect_into(solved: np.ndarray, blocks: DataFrame, improve: Task, stash: Stash) -> None:
     turns = -(-solved.nbytes // _BYTES_A_TURN)
     for turn in range(turns):
         some = blocks
         if turns > 1:
             some = blocks.where(F.pmod(F.hash("first_row"), F.lit(turns)) == turn)
-        parts = runtime.collect(some.mapInArrow(improve, "rows binary, factors binary"))
-        for rows, factors in zip(*parts.columns, strict=True):
-            values = np.frombuffer(factors.as_buffer(), np.float32).reshape(-1, solved.shape[1])
-            solved[np.frombuffer(rows.as_buffer(), np.int64)] = values
+        for cell in runtime.collect(some.mapInArrow(improve, "solved binary")).column(0):
+            rows, factors = stash.take(cell)
+            solved[rows] = factors
 
 
 def _stashed(

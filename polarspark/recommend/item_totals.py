@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import LongType, StructField, StructType
 
 from polarspark.engine import runtime
-from polarspark.engine.packed_tables import coded, numbers
+from polarspark.engine.packed_tables import coded, numbers, summed
 from polarspark.io.ratings.packed import PackedRatings
 from polarspark.kernels.recommend.centring import centred
 from polarspark.kernels.recommend.counts import count_weights
@@ -44,14 +44,14 @@ def catalogue_of(ratings: PackedRatings) -> Catalogue:
     scale, typical = ratings.scale, ratings.typical_count
     names, id_type = ["count", "likes", "sum"], ratings.schema["item_id"].dataType
 
-    def add_up(tables: Iterator[tuple[int, pa.Table]]) -> Iterator[pa.RecordBatch]:
+    def add_up(tables: Iterator[tuple[int, pa.Table]]) -> Iterator[pa.Table]:
         for _, table in tables:
             items, ids = coded(table, "item_id")
             totals = totals_by_item(items, centred_ratings(table, scale, typical), len(ids))
-            yield pa.record_batch([ids, *totals.astype(np.int64)], ["id", *names])
+            yield pa.table([ids, *totals.astype(np.int64)], ["id", *names])
 
     schema = StructType([StructField("id", id_type), *(StructField(n, LongType()) for n in names)])
-    by_item = ratings.map(add_up, schema).groupBy("id")
+    by_item = ratings.map(lambda tables: summed(add_up(tables), ["id"]), schema).groupBy("id")
     table = runtime.collect(by_item.agg(*(F.sum(name).alias(name) for name in names)))
     totals = np.stack([table[name].to_numpy() for name in names])
     catalogue = catalogue_from(table["id"].combine_chunks(), totals)

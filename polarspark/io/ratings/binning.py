@@ -9,12 +9,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from polarspark.engine.packed_tables import coded
+from polarspark.engine.packed_tables import coded, summed
 from polarspark.io.ratings.packed import Ratings, Tables
 from polarspark.io.scaled import on_scale, required_scale
 from polarspark.scale import Scale
 
 HISTOGRAM_COLUMNS = ("item_id", "n_ratings", "mean", "histogram", "gap")
+_PAIR = ["item_id", "rating"]
 
 
 def _aggregates(scale: Scale, weight: Column) -> list[Column]:
@@ -53,7 +54,8 @@ def bin_ratings(ratings: Ratings) -> DataFrame:
     """Columns: item_id, n_ratings, mean, histogram, gap."""
     scale, own = required_scale(ratings), ratings.packed.schema
     schema = T.StructType([own["item_id"], own["rating"]]).add("n_alike", "long")
-    return bin_counts(ratings.packed.map(_count_alike, schema), scale)
+    counts = ratings.packed.map(lambda tables: summed(_count_alike(tables), _PAIR), schema)
+    return bin_counts(counts, scale)
 
 
 def bin_counts(counts: DataFrame, scale: Scale) -> DataFrame:
@@ -62,15 +64,9 @@ def bin_counts(counts: DataFrame, scale: Scale) -> DataFrame:
     return on_scale(items.select(*HISTOGRAM_COLUMNS), scale)
 
 
-def _count_alike(tables: Tables) -> Iterator[pa.RecordBatch]:
-    keys, totals = ["item_id", "rating"], []
+def _count_alike(tables: Tables) -> Iterator[pa.Table]:
     for _, table in tables:
-        (items, ids), (levels, values) = (coded(table, name) for name in keys)
+        (items, ids), (levels, values) = (coded(table, name) for name in _PAIR)
         pairs, counts = np.unique(items.astype(np.int64) * len(values) + levels, return_counts=True)
         columns = [ids.take(pairs // len(values)), values.take(pairs % len(values)), counts]
-        totals.append(pa.table(columns, [*keys, "n"]))
-    if totals:
-        summed = (
-            pa.concat_tables(totals).group_by(keys, use_threads=False).aggregate([("n", "sum")])
-        )
-        yield from summed.select([*keys, "n_sum"]).rename_columns([*keys, "n_alike"]).to_batches()
+        yield pa.table(columns, [*_PAIR, "n_alike"])
