@@ -12,11 +12,13 @@ CASES = {
 }
 
 
-def main(cases: tuple[str, ...] = tuple(CASES), against: str = "prcp") -> None:
+def main(
+    cases: tuple[str, ...] = tuple(CASES), against: str = "prcp", engine: str = "auto"
+) -> None:
     """Each case beside the same job under the strategy `against`."""
     for name in cases:
-        has_camps, flags = CASES[name]
-        source = ratings_file(camps=has_camps)
+        has_camps, columns = CASES[name]
+        source, flags = ratings_file(camps=has_camps), ("--engine", engine, *columns)
         plain, _ = run("recommend", source, *flags, "--strategy", against)
         dialled, record = run("recommend", source, *flags, "--strategy", "bridge")
         print(f"{name}: {dialled.seconds / plain.seconds - 1:+.0%}", record["bridge"])

@@ -22,7 +22,9 @@ def run(job: str, source: Path, *flags: Any) -> tuple[Measurement, dict[str, Any
         took = measure([*POLARSPARK, job, "--input", source, "--output", f"{folder}/out", *flags])
         record = json.loads(Path(folder, "out", "run.json").read_text())
     named = " ".join(Path(str(flag)).name for flag in flags)
-    print(f"{job} {source.name} {named}: {took} {record['seconds']}", flush=True)
+    print(
+        f"{job} {source.name} {named}: {took}, {record['engine']} {record['seconds']}", flush=True
+    )
     return took, record
 
 
@@ -34,7 +36,7 @@ def _stock(script: str, source: Path) -> Measurement:
 
 
 @app.command
-def stock(also: tuple[str, ...] = ("--solver=mllib",)) -> None:
+def stock(also: tuple[str, ...] = ("--engine=spark", "--solver=mllib")) -> None:
     """20M ratings: stock Spark, the whole job as it comes, and with each flag of `also`."""
     source = ratings_file()
     baseline = _stock("stock_recommend", source)
@@ -48,20 +50,20 @@ def stock(also: tuple[str, ...] = ("--solver=mllib",)) -> None:
 
 
 @app.command
-def netflix(solver: str = "auto", millions: tuple[int, ...] = (10, 100)) -> None:
-    """Ratings in the Netflix Prize layout."""
+def netflix(also: tuple[str, ...] = (), millions: tuple[int, ...] = (10, 100)) -> None:
+    """Ratings in the Netflix Prize layout. `also` has flags for the job."""
     for size in millions:
         source = ratings_file(size * 1_000_000, size * 4_800, 17_770, netflix=True)
-        run("recommend", source, "--solver", solver)
+        run("recommend", source, *also)
 
 
 @app.command
-def extremes(solver: str = "auto", many: tuple[str, ...] = ("items", "users")) -> None:
+def extremes(also: tuple[str, ...] = (), many: tuple[str, ...] = ("items", "users")) -> None:
     """A million items; then ten million users with two ratings each."""
     shapes = {"items": (8_000_000, 20_000, 1_000_000), "users": (20_000_000, 10_000_000, 2_000)}
     for name in many:
         source = ratings_file(*shapes[name], skew=0.5)
-        print(run("recommend", source, "--solver", solver)[1]["model"])
+        print(run("recommend", source, *also)[1]["model"])
 
 
 @app.command

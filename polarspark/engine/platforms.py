@@ -55,6 +55,13 @@ def parallelism(spark: SparkSession) -> int:
     return partitions.selectExpr("max(number) + 1").collect()[0][0]
 
 
+def python_tasks(wanted: int) -> int:
+    """Into how many tasks to cut work that is mostly Python. The embedded engine's tasks share one
+    interpreter, and take longer when they fight over it than one alone does.
+    """
+    return 1 if embedded.is_running() else wanted
+
+
 def estimated_bytes(frame: DataFrame) -> int:
     """The size of the files and tables that a DataFrame reads, as far as the optimizer knows.
 

@@ -14,6 +14,7 @@ from polarspark.engine.platforms import (
     hadoop,
     literal,
     parallelism,
+    python_tasks,
     setting,
     tasks_see_local_files,
 )
@@ -41,6 +42,7 @@ __all__ = [
     "materialize",
     "memo",
     "parallelism",
+    "python_tasks",
     "releasing_mllib",
     "scratch_dir",
     "setting",

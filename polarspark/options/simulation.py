@@ -68,12 +68,21 @@ class SimulationOptions(Seeded):
             raise ValueError(
                 f"A world has at most {MAX_CELLS:,} cells. Lower --n-users or --n-items"
             )
-        axes = (self.strategy, self.discovery, self.world, self.scenario)
-        if self.repeats * math.prod(map(len, axes)) > MAX_RUNS:
+        if self._n_runs > MAX_RUNS:
             raise ValueError(f"The grid has over {MAX_RUNS:,} runs. Lower --repeats, or split it")
         if self.changed("polarized_share") and "G-prime" not in self.world:
             raise ValueError("--polarized-share sizes G-prime. Add G-prime to --world")
         return self
+
+    @property
+    def _n_runs(self) -> int:
+        axes = (self.strategy, self.discovery, self.world, self.scenario)
+        return self.repeats * math.prod(map(len, axes))
+
+    @property
+    def work(self) -> int:
+        """About how many cells all gradient steps of all runs go through."""
+        return self._n_runs * self.rounds * self.steps * self.n_users * self.n_items
 
     def changed(self, name: str) -> bool:
         return getattr(self, name) != SimulationOptions.model_fields[name].default

@@ -141,15 +141,16 @@ def play_all(spark: SparkSession, settings: Sequence[Setting], world: World | No
 
     def play_some(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         todo, classifier, replayed = shared.value
-        for number in (number for batch in batches for number in batch["id"].to_pylist()):
-            with threadpool_limits(1):
-                record = record_run(todo[number], classifier, replayed)
+        numbers = [number for batch in batches for number in batch["id"].to_pylist()]
+        with threadpool_limits(1):
+            records = [record_run(todo[number], classifier, replayed) for number in numbers]
+        for number, record in zip(numbers, records, strict=True):
             packed = {n: [buckets.to_bytes(pa.Table.from_pandas(record[n]))] for n in _TABLES}
             yield pa.RecordBatch.from_pydict({"id": [number], **packed})
 
     schema = "id long, " + ", ".join(f"{name} binary" for name in _TABLES)
-    runs = spark.range(0, len(settings), 1, len(settings)).mapInArrow(play_some, schema)
-    done = runtime.collect(runs).sort_by("id")
+    numbers = spark.range(0, len(settings), 1, runtime.python_tasks(len(settings)))
+    done = runtime.collect(numbers.mapInArrow(play_some, schema)).sort_by("id")
     return [
         {name: buckets.from_bytes(done[name][row]).to_pandas() for name in _TABLES}
         for row in range(len(done))

@@ -68,6 +68,17 @@ def test_the_choice_of_engine(choose, flags, machine, engine):
     assert choose(flags, **machine) == engine
 
 
+def test_input_that_would_crowd_the_memory_goes_to_spark(choose, monkeypatch):
+    monkeypatch.setattr(demands.machine, "memory_bytes", lambda: 300)
+    assert (choose("small.csv"), choose("folder/a.csv")) == ("embedded", "spark")
+
+
+@pytest.mark.parametrize(("flags", "is_small"), [("", True), ("--repeats 5", False)])
+def test_a_long_simulation_is_not_small(flags, is_small):
+    options = cli.parse("simulate", f"--output out {flags}".split())
+    assert demands.demands_of(options).is_small == is_small
+
+
 def test_the_embedded_engine_is_refused_where_it_cannot_serve(choose):
     with pytest.raises(InputError, match="would replace the Spark session"):
         choose("small.csv --engine embedded", own=False)

@@ -40,7 +40,9 @@ def fit_nmf(
     users, items = rng.random((len(mask), rank)), rng.random((mask.shape[1], rank))
     objective = np.empty(steps)
     for step in range(steps):
-        errors = known - mask * (users @ items.T)
+        errors = users @ items.T
+        errors *= mask
+        np.subtract(known, errors, out=errors)
         objective[step] = np.vdot(errors, errors) / n_rated
         user_gradient, item_gradient = gradients(errors, users, items)
         users = np.maximum(users - user_rate * user_gradient, 0)

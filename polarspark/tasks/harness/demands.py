@@ -4,20 +4,17 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from polarspark.engine import machine
 from polarspark.engine.paths import local_path
 from polarspark.engine.s3 import S3
 from polarspark.engine.sessions import Demands
 from polarspark.options.base import Job
+from polarspark.options.reviews import ReviewsJob
+from polarspark.options.simulation import SimulationOptions
 
-# Up to so many MiB of plain text, Spark does not make up for starting a JVM. It catches up sooner
-# where the work is pure Python, which the embedded engine runs on one core.
-_SMALL_MIB = 128
-_SMALL_MIB_BY_JOB = {
-    "HashtagGraphJob": 512,
-    "HashtagRecommendJob": 48,
-    "HashtagEvaluateJob": 48,
-    "ReviewsJob": 48,
-}
+# Up to so many MiB of plain text, Spark does not make up for its JVM. Reviews take more memory.
+_SMALL_MIB, _SMALL_MIB_OF_REVIEWS = 1536, 256
+_MEMORY_PER_BYTE = 10  # of plain text, with room to spare: the embedded engine cannot spill
 _LIGHT_BYTES = 16 * 2**20
 _PLAIN = (".csv", ".tsv", ".txt", ".dat", ".data", ".json", ".jsonl", ".js", ".inter")
 _PACKED_BY = 4  # what any other file is taken to be
@@ -39,15 +36,21 @@ def demands_of(options: Job) -> Demands:
         "ORC": any(_is_orc(max(files, key=_plain_size)) for files in inputs if files),
         **{path: path not in on_s3 for path in elsewhere},
     }
-    small = _SMALL_MIB_BY_JOB.get(type(options).__name__, _SMALL_MIB) * 2**20
     return Demands(
         options.engine,
         needs_spark=next((what for what, is_used in beyond_embedded.items() if is_used), None),
-        is_small=size < small and not elsewhere,
+        is_small=_is_small(options, size) and not elsewhere,
         uses_s3=bool(on_s3),
         # MLlib's vector code crawls until the optimizing compiler has seen it.
         is_light=size < _LIGHT_BYTES and not (elsewhere or uses_mllib),
     )
+
+
+def _is_small(options: Job, size: int) -> bool:
+    if isinstance(options, SimulationOptions) and options.work > SimulationOptions().work:
+        return False
+    limit = (_SMALL_MIB_OF_REVIEWS if isinstance(options, ReviewsJob) else _SMALL_MIB) * 2**20
+    return size < min(limit, machine.memory_bytes() / _MEMORY_PER_BYTE)
 
 
 def _plain_size(file: Path) -> int:
