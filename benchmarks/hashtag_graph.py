@@ -23,12 +23,16 @@ N_AUTHORS = 200_000
 def time_job(name: str, posts: Path, *flags: str, checkout: Path = CHECKOUT) -> None:
     paths = ["--input", posts, "--output", DATA / "tags", "--overwrite"]
     command = [sys.executable, "-P", "-m", "polarspark", "hashtag-graph", *paths, *flags]
-    result = measure(command, os.environ | HEAP | {"PYTHONPATH": str(checkout)})
+    result = measure(command, os.environ | {"PYTHONPATH": str(checkout)})
     print(f"{name}: {result}\n{result.output}", flush=True)
 
 
 def main(
-    n_posts: int = 1_500_000, *runs: str, source: Path | None = None, other: Path | None = None
+    n_posts: int = 1_500_000,
+    *runs: str,
+    engine: str = "auto",
+    source: Path | None = None,
+    other: Path | None = None,
 ) -> None:
     for name in runs or ("job", "skewed", "stock"):
         if name == "stock":
@@ -39,15 +43,15 @@ def main(
             print(f"stock: {result}", flush=True)
         elif name == "sides":
             posts = posts_folder(n_posts, n_authors=N_AUTHORS)
-            time_job("without sides", posts, "--columns", "author=none")
-            time_job("with sides", posts)
+            time_job("without sides", posts, "--engine", engine, "--columns", "author=none")
+            time_job("with sides", posts, "--engine", engine)
         elif name in ("job", "skewed") or (name == "real" and source):
             posts = (
                 recombined_folder(source, n_posts)
                 if name == "real" and source
                 else posts_folder(n_posts, skewed=name == "skewed")
             )
-            time_job(name, posts)
+            time_job(name, posts, "--engine", engine)
             if other:
                 time_job(f"{name}, by {other}", posts, checkout=other)
         else:

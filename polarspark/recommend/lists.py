@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +15,29 @@ from polarspark.kernels.recommend.eligibility import Eligibility
 from polarspark.kernels.recommend.listing import Served, explanations, pick
 from polarspark.kernels.recommend.pruning import Pruner
 from polarspark.kernels.recommend.ranker import Scored
-from polarspark.kernels.top_k import Lists, Pick
+from polarspark.kernels.top_k import Lists, Pick, top_k
 from polarspark.kernels.users import Users
 from polarspark.options.models import ListOptions
 from polarspark.recommend.histories import users_of
 
-Select = Callable[[Scored, Pick], tuple[Lists, Mapping[str, np.ndarray]]]
+
+class Selection(NamedTuple):
+    """No further item with a score below `to_beat` would change a user's list."""
+
+    lists: Lists
+    columns: Mapping[str, np.ndarray]
+    to_beat: np.ndarray
+
+
+Select = Callable[[Scored, Pick], Selection]
 
 
 def _plainly(batch: pa.RecordBatch, users: Users) -> Select:
-    return lambda block, choose: (choose(block.unseen()), {})
+    def select(block: Scored, choose: Pick) -> Selection:
+        lists = choose(block.unseen())
+        return Selection(lists, {}, lists.scores[:, -1])
+
+    return select
 
 
 @dataclass(frozen=True)
@@ -75,7 +89,7 @@ def best_unseen(
         rule.select,
         source.name,
     )
-    takes_the_best = rule.select is _plainly and options.diversify == "none"
+    takes_the_best = options.diversify == "none"
 
     def recommend(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         model = served.value
@@ -83,11 +97,13 @@ def best_unseen(
         for batch in batches:
             people = users_of(batch, model.ranker.n_items)
             select, eligible = select_for(batch, people), eligibility(batch)
-            scorer = model.ranker if eligible.has_rules or not pruner else pruner
-            for block in scorer.score(people):
+            blocks = model.ranker.score(people)
+            if pruner and not eligible.has_rules:
+                blocks = pruner.score(people, partial(_to_beat, select, options.top_k))
+            for block in blocks:
                 if eligible.has_rules:
                     eligible.of(block.rows).hide(block.scores)
-                (items, scores), extra = select(block, partial(pick, model, block, options))
+                (items, scores), extra, _ = select(block, partial(pick, model, block, options))
                 scores = model.ranker.reported(scores, block.cold[:, None])
                 owners = batch["user_id"].take(np.arange(len(batch))[block.rows])
                 columns = list_rows(owners, model.item_ids, items, scores)
@@ -98,3 +114,7 @@ def best_unseen(
                 yield pa.RecordBatch.from_arrays(columns, names)
 
     return users.mapInArrow(recommend, schema)
+
+
+def _to_beat(select: Select, k: int, block: Scored) -> np.ndarray:
+    return select(block, partial(top_k, k=k)).to_beat

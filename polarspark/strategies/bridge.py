@@ -1,7 +1,7 @@
 """The bridge dial: a chosen share of each list comes from the other side, and is the best of it."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from polarspark.options.divides import BridgeOptions, OutsideName, OutsideOption
 from polarspark.options.models import Diversify, ListOptions, list_length
 from polarspark.recommend.histories import Histories
 from polarspark.recommend.id_tables import Ids
-from polarspark.recommend.lists import Rule, Select
+from polarspark.recommend.lists import Rule, Select, Selection
 from polarspark.recommend.model import Recommender
 from polarspark.recommend.restrictions import Listed
 from polarspark.strategies.discovery import dials_of
@@ -138,7 +138,7 @@ def _rule(model: Recommender, other: OtherSide, table: DataFrame | None, options
         other, settings = shared.value
         labels, dials = other.sides_of(batch["user_id"]), settings.of(batch["user_id"])
 
-        def select(block: Scored, pick: Pick) -> tuple[Lists, Mapping[str, np.ndarray]]:
+        def select(block: Scored, pick: Pick) -> Selection:
             lists = dial_users(
                 block.unseen(),
                 block.users,
@@ -150,7 +150,8 @@ def _rule(model: Recommender, other: OtherSide, table: DataFrame | None, options
                 pick=pick if is_diversified else None,
             )
             per_user = {"discovery": dials[block.rows, None], "shortfall": lists.shortfall[:, None]}
-            return Lists(lists.items, lists.scores), {"opposite": lists.opposite, **per_user}
+            columns = {"opposite": lists.opposite, **per_user}
+            return Selection(Lists(lists.items, lists.scores), columns, lists.to_beat)
 
         return select
 

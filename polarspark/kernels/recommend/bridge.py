@@ -23,6 +23,11 @@ class BridgedLists(NamedTuple):
     quota: NDArray[np.int64]
     shortfall: NDArray[np.int64]
 
+    @property
+    def to_beat(self) -> NDArray[np.floating]:
+        """No further item with a lower score would change a user's list."""
+        return np.where(self.opposite.sum(axis=1) == self.quota, self.scores.min(axis=1), -np.inf)
+
 
 def dial_users(
     scores: np.ndarray,
@@ -34,21 +39,20 @@ def dial_users(
     labels: np.ndarray | None = None,
     pick: Pick | None = None,
 ) -> BridgedLists:
-    """`dial_lists` for a block of users and their scores of the whole catalogue.
+    """`dial_lists` for a block of users and their scores of the catalogue, or of its start.
 
     Items are in order of popularity, so most lists lie within the head of a long catalogue. Only
     for the users whose lists may not is all of it searched. The lists are the same either way.
     """
     draws, dials = users.draw(seed), np.broadcast_to(discovery, len(users))
-    head = max(_MIN_HEAD, int(_HEAD_SHARE * scores.shape[1]))
+    head, scored = max(_MIN_HEAD, int(_HEAD_SHARE * scores.shape[1])), slice(scores.shape[1])
     if pick or scores.shape[1] < 2 * head:
-        return dial_lists(scores, outside.mask(users, labels), k, dials, draws, pick)
+        return dial_lists(scores, outside.mask(users, labels, scored), k, dials, draws, pick)
     lists = dial_lists(scores[:, :head], outside.mask(users, labels, slice(head)), k, dials, draws)
-    is_beaten = lists.scores.min(axis=1) < scores[:, head:].max(axis=1)
-    rows = np.flatnonzero(is_beaten | (lists.opposite.sum(axis=1) != lists.quota))
+    rows = np.flatnonzero(lists.to_beat < scores[:, head:].max(axis=1))
     if len(rows):
         some = Users(users.ratings[rows], users.keys[rows])
-        is_outside = outside.mask(some, None if labels is None else labels[rows])
+        is_outside = outside.mask(some, None if labels is None else labels[rows], scored)
         again = dial_lists(scores[rows], is_outside, k, dials[rows], draws[rows])
         for whole, part in zip(lists, again, strict=True):
             whole[rows] = part
