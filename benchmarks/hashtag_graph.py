@@ -23,7 +23,7 @@ N_AUTHORS = 200_000
 def time_job(name: str, posts: Path, *flags: str, checkout: Path = CHECKOUT) -> None:
     paths = ["--input", posts, "--output", DATA / "tags", "--overwrite"]
     command = [sys.executable, "-P", "-m", "polarspark", "hashtag-graph", *paths, *flags]
-    result = measure(command, os.environ | {"PYTHONPATH": str(checkout)})
+    result = measure(command, os.environ | {"PYTHONPATH": str(checkout)}, cwd=checkout)
     print(f"{name}: {result}\n{result.output}", flush=True)
 
 

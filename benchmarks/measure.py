@@ -32,11 +32,13 @@ class Measurement:
         return f"{self.seconds:.1f} s, {self.peak_gib:.1f} GiB"
 
 
-def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> Measurement:
+def measure(
+    command: Sequence[object], env: Mapping[str, str] | None = None, cwd: Path | None = None
+) -> Measurement:
     """Run a command to its end. It must succeed."""
     peak, started = 0, time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log, env=env)
+        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log, env=env, cwd=cwd)
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
