@@ -109,8 +109,7 @@ class HeldOut:
             model.check_can_list(each)
         fallbacks = None
         if scale and model.predicts_ratings:
-            overall = catalogue.sums.sum() / catalogue.counts.sum()
-            fallbacks = scale.from_unit((np.r_[catalogue.means, overall] + 1) / 2)
+            fallbacks = catalogue.fallback_ratings(scale)
         return Yardstick(
             listing,
             baseline.dialled.for_tasks,

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from polarspark.engine import runtime
 from polarspark.kernels.ids import as_text, matching_text
+from polarspark.scale import Scale
 
 if TYPE_CHECKING:
     from pyspark.sql.types import DataType
@@ -45,11 +46,13 @@ class Catalogue:
         """Once `hotlist_order` has been taken, these are the first so many."""
         return int(np.count_nonzero(self.counts))
 
-    @property
-    def means(self) -> np.ndarray:
-        """Centred mean ratings, pulled toward the mean of all where there are few."""
+    def fallback_ratings(self, scale: Scale) -> np.ndarray:
+        """Each item's mean, pulled toward the mean of all where it has few ratings. The mean of
+        all comes last, so that it is what an unknown item, numbered -1, gets.
+        """
         overall = self.sums.sum() / self.counts.sum()
-        return (self.sums + _PRIOR_RATINGS * overall) / (self.counts + _PRIOR_RATINGS)
+        means = (self.sums + _PRIOR_RATINGS * overall) / (self.counts + _PRIOR_RATINGS)
+        return scale.from_unit((np.r_[means, overall] + 1) / 2)
 
     def numbers(self, ids: pa.Array) -> np.ndarray:
         """Each id's number, or -1. Ids of another type match by their text, and 7.0 matches 7."""

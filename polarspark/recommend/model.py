@@ -170,8 +170,7 @@ class Recommender(ModelCore):
         n_fitted = self.record.n_items
         fallback = np.append(self.ranker.hotlist.astype(np.float64), 0)
         if scale and self.predicts_ratings:
-            overall = catalogue.sums.sum() / catalogue.counts.sum()
-            fallback = scale.from_unit((np.r_[catalogue.means, overall] + 1) / 2)
+            fallback = catalogue.fallback_ratings(scale)
         shared = runtime.share(self.spark, (catalogue, fallback))
 
         def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
