@@ -26,7 +26,7 @@ else:
 
 # COMMAND ----------
 
-model = polarspark.fit_als(ratings, solver="arrow")
+model = polarspark.fit_als(ratings)
 camps = polarspark.find_camps(model.histories)
 print(camps)
 display(camps.items.orderBy("consensus", ascending=False).limit(10))

@@ -34,12 +34,12 @@ display(histograms_figure(most_polarized(items)))
 # COMMAND ----------
 
 # MAGIC %md ## Soften their ratings, fit, and recommend
-# MAGIC `softened` is a plain DataFrame, so any recommender can take it from here.
+# MAGIC `softened` is a DataFrame, so any recommender can take it from here.
 
 # COMMAND ----------
 
 softened = polarspark.depolarize(ratings, items, discovery=dbutils.widgets.get("discovery"))
-model = polarspark.fit_als(softened, solver="arrow")
+model = polarspark.fit_als(softened)
 recommendations = model.recommend(k=10, explain=True)
 display(recommendations)
 
