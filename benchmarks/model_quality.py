@@ -96,7 +96,8 @@ def main(
         for name in ("popular", "item-knn", "user-knn", "ease", *(["content"] if details else [])):
             show(name, ps.fit(train, name, items=details).recommend())
         is_new = F.pmod(F.xxhash64("user_id"), F.lit(5)) == 0
-        folded = ps.fit_als(train.where(~is_new)).fold_in(train.where(is_new)).recommend()
+        new = train.where(is_new)
+        folded = ps.fit_als(train.where(~is_new)).fold_in(new).recommend(users=new)
         truth = relevant.merge(folded.select("user_id").distinct().toPandas())  # type: ignore[attr-defined]
         show("a fifth of the users, folded in", folded, truth)
         show("the same users, refitted", ps.fit_als(train).recommend(), truth)

@@ -6,7 +6,6 @@ Its tasks are threads, so they read the driver's memory and share one interprete
 from __future__ import annotations
 
 import os
-import signal
 import sys
 import tempfile
 import threading
@@ -19,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from polarspark.engine import machine
+from polarspark.engine import interrupts, machine
 from polarspark.errors import InputError
 
 if TYPE_CHECKING:
@@ -119,9 +118,7 @@ def _start(stack: ExitStack) -> Any:
     spark.client.disable_reattachable_execute().set_retry_policies([])
     spark.conf.set("spark.python.sql.dataFrameDebugging.enabled", "false")
     _close_to_others(port)
-    # Sail takes Ctrl-C as its cue to shut down, but in a notebook that only stops a cell.
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+    interrupts.take_back_signals(stack)
     return spark
 
 

@@ -3,9 +3,10 @@
 import gc
 import signal
 import socket
+import threading
 import time
 import weakref
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import numpy as np
 import psutil
@@ -14,8 +15,9 @@ import pytest
 from pyspark.sql import functions as F
 
 from polarspark import InputError, cli
-from polarspark.engine import buckets, embedded, paths, runtime, sessions
+from polarspark.engine import buckets, embedded, interrupts, paths, runtime, sessions
 from polarspark.tasks.harness import demands
+from tests.platforms.servers import wait_until
 
 
 @pytest.fixture
@@ -140,6 +142,18 @@ def test_the_embedded_engine_outlives_ctrl_c(sail):
         signal.raise_signal(signal.SIGINT)
     time.sleep(0.2)
     assert sail.range(3).count() == 3
+
+
+def test_ctrl_c_waits_until_grpc_is_done_with_its_bookkeeping():
+    stopped, handled = threading.Event(), []
+    before = signal.signal(signal.SIGINT, lambda *_: stopped.set())
+    with ExitStack() as stack:
+        stack.callback(signal.signal, signal.SIGINT, before)
+        interrupts.take_back_signals(stack)
+        names = {"__name__": "grpc._channel", "signal": signal, "stopped": stopped, "to": handled}
+        exec("signal.raise_signal(signal.SIGINT); to.append(stopped.is_set())", names)
+        wait_until(stopped.is_set)
+    assert handled == [False]
 
 
 def test_the_embedded_engine_frees_a_value_with_its_last_reader(sail):
