@@ -34,7 +34,7 @@ def driver_bytes(histories: Histories, rank: int) -> int:
 def fit(histories: Histories, loss: als.Loss, options: FitOptions) -> np.ndarray:
     spark, n_items = histories.frame.sparkSession, histories.catalogue.n_rated
     keys = runtime.collect(histories.frame.select("number", "key")).sort_by("number")["key"]
-    solved = als.random_start(keys.to_numpy(), options.rank, options.seed)
+    solved = als.random_start(keys.to_numpy(), options.rank, options.seed, loss)
     with runtime.temporary():
         stash = Stash.of(spark)
         by_user = runtime.materialize(_user_rectangles(histories, loss, stash))

@@ -62,7 +62,7 @@ def _item_sums(
         for block in (stash.get(cell) for batch in batches for cell in batch.column(0)):
             users = np.zeros((len(block.keys) + 1, rank), np.float32)  # a last row for padding
             if fixed.value is None:
-                users[:-1] = als.random_start(block.keys, rank, seed)
+                users[:-1] = als.random_start(block.keys, rank, seed, loss)
             else:
                 for rows in block.by_user:
                     users[rows.rows] = als.solve_block(rows, fixed.value, loss)

@@ -51,7 +51,7 @@ def test_two_iterations_give_the_exact_factors(histories, dense, form, objective
     if objective == "rating":  # as on a cluster
         monkeypatch.setattr(stash, "_is_one_machine", lambda _: False)
     loss, (ratings, keys) = als.Loss(objective, 0.1, 4.0), dense
-    items = exact_side(ratings.T, als.random_start(keys, RANK, 0), loss)
+    items = exact_side(ratings.T, als.random_start(keys, RANK, 0, loss), loss)
     expected = exact_side(ratings.T, exact_side(ratings, items, loss), loss)
     found = form.fit(histories, loss, FitOptions(rank=RANK, iterations=2))
     np.testing.assert_allclose(found, expected, atol=2e-3)

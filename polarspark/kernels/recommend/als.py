@@ -153,14 +153,16 @@ def steps_for(half_iteration: int, loss: Loss, n_ratings: int) -> int:
     return 1 if loss.implicit else 2
 
 
-def random_start(keys: np.ndarray, rank: int, seed: int) -> np.ndarray:
+def random_start(keys: np.ndarray, rank: int, seed: int, loss: Loss) -> np.ndarray:
     """A random unit vector for each user, as in MLlib.
 
     It follows from their key alone, so a refit with a few more users starts nearly as the last did.
     """
     starts = np.random.default_rng(seed).standard_normal((_STARTS, rank), np.float32)
     starts /= np.linalg.norm(starts, axis=1, keepdims=True)
-    return starts[keys.view(np.uint64) % np.uint64(_STARTS)]
+    if not loss.implicit:  # many users share each vector, and their common mean slows this fit
+        starts = np.vstack([starts, -starts])
+    return starts[keys.view(np.uint64) % np.uint64(len(starts))]
 
 
 def improve(
