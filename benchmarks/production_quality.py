@@ -22,7 +22,7 @@ from polarspark.engine.sessions import Demands, job_session
 
 PAIR = ["user_id", "item_id"]
 DIAL, PARTY_GAP, N_BLOCKED = 0.4, 0.15, 4
-DAY_SHARES = (0.009, 0.1)  # three of the first stay just under the drift at which a model refits
+DAY_SHARES = (0.006, 0.1)  # three of the first stay just under the drift at which a model refits
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from typing import Literal
 
 from polarspark.options.base import Job, Options, PathText
 
-MAX_DRIFT = 0.03  # up to here, lists were measured to overlap those of a refit by 95%
+MAX_DRIFT = 0.02  # up to here, lists were measured to overlap those of a refit by 95%
 
 Refit = Literal["auto", "always", "never"]
 
 
 class RefitOptions(Options):
     refit: Refit = "auto"
-    """With --load: fit again on all the model's ratings. auto does once 3% of them have changed."""
+    """With --load: fit again on all the model's ratings. auto does once 2% of them have changed."""
 
 
 class ForgetOptions(Options):

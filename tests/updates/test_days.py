@@ -45,7 +45,7 @@ def days(spark, table, tmp_path_factory):
     early = table[~is_late]
     late = table[is_late].groupby(table["item_id"] == "7").head(4)
     changed = early[:5].assign(rating=[1, 2, 3, 4, 5])
-    parts = [early[:-220], early[-220:-210], pd.concat([late, changed]), early[-210:]]
+    parts = [early[:-212], early[-212:-210], pd.concat([late, changed]), early[-210:]]
     records = [run(spark, folder, "0", parts[0], discovery=0.6, objective="ranking", **QUICK)]
     for day in (1, 2, 3):
         records.append(run(spark, folder, str(day), parts[day], load=folder / str(day - 1)))
@@ -67,7 +67,7 @@ def test_three_updates_score_soften_and_list_as_one_run_on_all_the_ratings(spark
 def test_the_factors_stay_until_the_ratings_have_drifted(days):
     folder, records, parts = days
     assert [record["update"]["refitted"] for record in records[1:]] == [False, False, True]
-    assert records[1]["update"]["drift"] == pytest.approx(10 / len(parts[0]), abs=1e-6)
+    assert records[1]["update"]["drift"] == pytest.approx(2 / len(parts[0]), abs=1e-6)
     assert [record["update"]["unfitted_items"] for record in records[1:]] == [0, 1, 0]
     first, later = (polarspark.load_local_model(folder / name) for name in ("0", "2"))
     np.testing.assert_array_equal(first.ranker.scorer.items, later.ranker.scorer.items)
